@@ -2,6 +2,13 @@
 
 import asyncio
 import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from tenants.tasks import release_database
+
+T = TypeVar("T")
 
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
@@ -13,3 +20,12 @@ def loop(name: str = "network") -> asyncio.AbstractEventLoop:
             _loops[name] = asyncio.new_event_loop()
             threading.Thread(target=_loops[name].run_forever, name=name, daemon=True).start()
         return _loops[name]
+
+
+def start(call: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(call, loop())
+
+
+def wait_for(call: Coroutine[Any, Any, T]) -> T:
+    release_database()  # A slow target must not hold a pooled database connection.
+    return start(call).result()

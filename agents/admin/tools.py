@@ -16,7 +16,7 @@ from agents.gateway import catalog
 from agents.gateway.offers import Relayed
 from agents.models import Grant
 from approvals.policy import current_policy
-from tenants import audit
+from tenants import audit, background
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.scope import AdminRequest
 from tenants.connections.base import Call
@@ -120,9 +120,8 @@ class ToolAdmin(ConfigurationAdmin):
             arguments = form.cleaned_data["arguments"]
             text = {"by": request.user.get_username(), "name": str(tool), "arguments": arguments}
             audit.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
-            answer = offer.relay(
-                Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
-            )
+            call = Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
+            answer = background.wait_for(offer.relay(call))
             context |= {"answer": answer, "output": lines_of(answer.output)}
         context["schema"] = lines_of(tool.accepted["inputSchema"])
         return TemplateResponse(request, "admin/tool_trial.html", self.admin_site.each_context(request) | context)

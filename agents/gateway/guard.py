@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
 
@@ -12,18 +12,19 @@ from django.utils import timezone
 
 from agents import budgets
 from agents.gateway.access import access_of
-from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Offer, Relayed, Request
+from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request
 from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
 from approvals.refusals import MOST_ERRORS, Invalid, Refusal
+from tenants import background
 from tenants.connections.outcomes import Trouble
 from tenants.storable import faults
 
 UNKNOWN_TOOL = "unknown_tool"
 STRIKES = 2
-# Calls in flight in one process, so that a server that hangs cannot take every thread.
+# Calls in flight in one process, so that a server that hangs cannot take every thread and socket.
 MOST_FOR_A_CONNECTION = 64
 MOST_FOR_A_TENANT = 128
 
@@ -46,7 +47,10 @@ def _place(tenant_id: int, connection_id: int) -> Iterator[bool]:
 
 
 class Step:
-    """One call. `take` it with the agent's tenant in scope, pass its answer on, and `finish` it."""
+    """One call. `take` it with the agent's tenant in scope, pass its answer on, and `finish` it.
+
+    A coroutine has a thread `begin` it instead, and awaits `relay` itself, so that no thread waits for the tool.
+    """
 
     answer: Answer
 
@@ -58,19 +62,31 @@ class Step:
         self.recording = Recording(agent, parent, Span.Kind.TOOL, name, arguments)
 
     def take(self) -> Answer:
+        return self.begin() or background.wait_for(self.relay())
+
+    def begin(self) -> Answer | None:
+        """The part that needs the database. If it has no answer, the call is admitted, and `relay` must follow."""
         self.access = access_of(self.agent)
-        if granted := self.access.granted.get(self.name):
-            with _place(self.agent.tenant_id, granted[0].pk) as has_room:
-                self.answer = self._answer() if has_room else self._turned_away("busy", self._too_busy)
-        else:
-            self.answer = self._answer()
-        self.ended_at = timezone.now()
-        return self.answer
+        granted = self.access.granted.get(self.name)
+        with ExitStack() as place:
+            if granted and not place.enter_context(_place(self.agent.tenant_id, granted[0].pk)):
+                return self._end_with(self._turned_away("busy", self._too_busy))
+            if answer := self._answer():
+                return self._end_with(answer)
+            self._kept_place = place.pop_all()
+        return None
+
+    async def relay(self) -> Answer:
+        with self._kept_place:
+            return self._end_with(await self._admitted.forward(self._request))
+
+    def _end_with(self, answer: Answer) -> Answer:
+        self.answer, self.ended_at = answer, timezone.now()
+        return answer
 
     def ask_again(self) -> Answer:
         """For get_proposal, whose caller waits."""
-        self.answer, self.ended_at = GetProposal().answer(self._request), timezone.now()
-        return self.answer
+        return self._end_with(GetProposal().answer(self._request))
 
     def finish(self) -> None:
         answer = self.answer
@@ -85,7 +101,7 @@ class Step:
     def _request(self) -> Request:
         return Request(self.access.agent, self.access.policy, self.arguments, self.recording.context, self.key)
 
-    def _answer(self) -> Answer:
+    def _answer(self) -> Answer | None:
         self.access, trouble = self.access.for_calling(self.name)
         offer = self.access.offers.get(self.name)
         self.recording.span.tool = label(self.name) if offer else ""
@@ -99,7 +115,10 @@ class Step:
             return self._turned_away(error.code, str(error))
         if objection:
             return objection
-        assert offer is not None  # noqa: S101  # That would have been an objection.
+        if isinstance(offer, Relayed):
+            self._admitted = offer
+            return None
+        assert isinstance(offer, Local)  # noqa: S101  # No offer would have been an objection.
         try:
             return offer.answer(self._request)
         except Refusal as refusal:

@@ -1,5 +1,6 @@
 """What an agent can be offered: the tools of its connections, and Mehet's own. None of them checks authority."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +32,7 @@ KEY = {
     "description": "Calls with the same key give the same proposal. Use the id of your tool call.",
 }
 RATIONALE = {"type": "string", "maxLength": 20_000, "description": "Why, in your own words, for the supervisor."}
+LONGEST_ON_THE_LOOP = 5000  # Characters. Checking a longer answer there would hold up other requests.
 AWAITS_A_PERSON = (
     "Nothing happens until a person approves. The answer is a proposal, at once: follow it with get_proposal."
 )
@@ -82,11 +84,15 @@ class Offer(ABC):
     def check(self, arguments: dict[str, Any]) -> None:
         """Raises Invalid."""
 
+
+class Local(Offer):
+    """One that Mehet answers from its own database."""
+
     @abstractmethod
     def answer(self, request: Request) -> Answer: ...
 
 
-class Propose(Offer):
+class Propose(Local):
     def __init__(self, kind: Kind) -> None:
         self.kind, self.name, self.schema = kind, f"propose_{kind.name}", kind.json_schema()
         # A field of the payload keeps its name, and the extra argument of that name is then not offered.
@@ -125,7 +131,7 @@ class ProposalQuery(BaseModel):
     )
 
 
-class GetProposal(Offer):
+class GetProposal(Local):
     name = "get_proposal"
 
     @property
@@ -171,7 +177,7 @@ class ConnectionTool(Offer):
         return {name: accepted[name] for name in ("title", *kept) if name in accepted} | {"inputSchema": schema}
 
 
-class Held(ConnectionTool):
+class Held(ConnectionTool, Local):
     @property
     def definition(self) -> Definition:
         description = f"{self.tool.accepted.get('description', '')}\n\n{AWAITS_A_PERSON}".strip()
@@ -208,28 +214,33 @@ class Relayed(ConnectionTool):
     def output_schema(self) -> ToolSchema | None:
         return ToolSchema(self.tool.accepted["outputSchema"]) if "outputSchema" in self.tool.accepted else None
 
-    def answer(self, request: Request) -> Answer:
+    async def forward(self, request: Request) -> Answer:
         # The agent's id keeps its keys apart from those of other agents and of proposals.
         key = "" if self.is_read else f"agent-{request.agent.pk}-{request.key or uuid4()}"
         call = Call(key=key, tool=self.tool.name, arguments=request.arguments, traceparent=str(request.context))
-        answer = self.relay(call)
-        return self.relay(call) if self.is_read and answer.code == "bad_output" else answer
+        answer = await self.relay(call)
+        return await self.relay(call) if self.is_read and answer.code == "bad_output" else answer
 
-    def relay(self, call: Call) -> Answer:
-        outcome = self.connection.connector.relay(call)
+    async def relay(self, call: Call) -> Answer:
+        outcome = await self.connection.connector.relay(call)
         if not isinstance(outcome, Done):
-            return self.troubled(outcome)
+            return self._troubled(outcome)
         if outcome.result.get("isError"):
             return Answer(outcome.result, Span.Status.ERROR, "tool_error")
         try:
-            if self.output_schema:
-                self.output_schema.check(outcome.result.get("structuredContent"))
+            await self._check_output(outcome.result.get("structuredContent"))
         except (Invalid, BrokenSchema) as error:
             advice = "Go on without it." if self.is_read else "The action was carried out, so do not repeat it."
             return Answer.error("bad_output", f"The answer of {self.name} broke its schema. {advice}", str(error))
         return Answer(outcome.result)
 
-    def troubled(self, trouble: Trouble) -> Answer:
+    async def _check_output(self, content: Any) -> None:
+        if self.output_schema and len(str(content)) > LONGEST_ON_THE_LOOP:
+            await asyncio.to_thread(self.output_schema.check, content)
+        elif self.output_schema:
+            self.output_schema.check(content)
+
+    def _troubled(self, trouble: Trouble) -> Answer:
         """The agent hears what to do. Addresses and the like go only into the note."""
         if isinstance(trouble, Refused) or trouble.code == "bad_arguments":
             sentence = trouble.message

@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 Context = ServerRequestContext[Any, Any]
 
 PATHS = ("/mcp", "/mcp/")
-AGENT = "mehet.agent"
+AGENT, ANSWERED = "mehet.agent", "mehet.answered"  # In the scope of a request.
 INSTRUCTIONS = (
     "A tool that answers with a proposal has done nothing yet. "
     "Never say that an action happened until get_proposal shows the state executed."
@@ -78,7 +78,8 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
     # A client that hangs up cancels this handler, and the call must still be recorded.
-    task = asyncio.create_task(_take(Step(_agent_of(context), params.name, params.arguments or {}, parent, key)))
+    step = Step(_agent_of(context), params.name, params.arguments or {}, parent, key)
+    task = asyncio.create_task(_take(step, context.request.scope[ANSWERED]))  # type: ignore[union-attr]
     _in_progress.add(task)
     task.add_done_callback(_in_progress.discard)
     try:
@@ -90,9 +91,9 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     return types.CallToolResult.model_validate(answer.result)
 
 
-async def _take(step: Step) -> Answer:
+async def _take(step: Step, answered: "asyncio.Future[None]") -> Answer:
     tenant_id = step.agent.tenant_id
-    answer = await _in_thread(step.take, tenant_id)
+    answer = await _in_thread(step.begin, tenant_id) or await step.relay()
     if step.name == GetProposal.name and answer.proposal:
         ends_at = time.monotonic() + (ProposalQuery.model_validate(step.arguments).wait or 0)
         while (left := ends_at - time.monotonic()) > 0 and answer.proposal and not waiting.is_closing():
@@ -104,7 +105,7 @@ async def _take(step: Step) -> Answer:
                 await asyncio.wait_for(hinted.wait(), min(left, waiting.RECHECK_SECONDS))
             if time.monotonic() >= ends_at:
                 answer = await _in_thread(step.ask_again, tenant_id)
-    _in_thread(lambda: _finish(step), tenant_id)  # The agent does not wait for this.
+    answered.add_done_callback(lambda _: _in_thread(lambda: _finish(step), tenant_id))
     return answer
 
 
@@ -149,10 +150,17 @@ class Gateway:
         try:
             if agent := await _in_thread(lambda: keys.bearer_of(authorization)):
                 throttle.admit(agent)
-                return await self.sessions.handle_request({**scope, AGENT: agent}, receive, send)
+                return await self._serve(agent, scope, receive, send)
             refusal = problems.no_key()
         except TooMany as error:
             refusal = problems.of_refusal(error)
         except DATABASE_LOST:
             refusal = problems.no_database()
         return await Response(refusal.content, refusal.status_code, dict(refusal.headers))(scope, receive, send)
+
+    async def _serve(self, agent: Agent, scope: Any, receive: Any, send: Any) -> None:
+        answered = asyncio.get_running_loop().create_future()
+        try:
+            await self.sessions.handle_request({**scope, AGENT: agent, ANSWERED: answered}, receive, send)
+        finally:
+            answered.set_result(None)

@@ -20,10 +20,11 @@ from tenants.connections.recipes import Recipe
 from tenants.connections.tools import Definition, result_of
 from tenants.connections.wire import ReplyTooLarge, Wire
 from tenants.storable import clean_text, made_storable
-from tenants.tasks import release_database
 
 if TYPE_CHECKING:
     from tenants.models import Connection
+
+Exchange = Callable[[Wire], Awaitable[Outcome]]
 
 LONGEST_MESSAGE = 500
 SHORTEST_SECRET = 8
@@ -111,11 +112,11 @@ class Connector(ABC):
     def read(self, call: Call) -> Outcome:
         return self._run(lambda wire: self.send(wire, replace(call, errors_are_refusals=True)), reuse=True)
 
-    def relay(self, call: Call) -> Outcome:
-        return self._run(lambda wire: self.forward(wire, call), reuse=self.is_read(call.tool))
+    async def relay(self, call: Call) -> Outcome:
+        return await self._bounded(lambda wire: self.forward(wire, call), reuse=self.is_read(call.tool))
 
     def start_listing(self) -> Future[Outcome]:
-        return self._start(self.list_tools, reuse=True)
+        return background.start(self._bounded(self.list_tools, reuse=True))
 
     def is_read(self, tool: str) -> bool:
         return tool in self.own_read_tools or (self.has_tools and tool in self.connection.read_tools)
@@ -135,26 +136,22 @@ class Connector(ABC):
     def is_idempotent(self, call: Call) -> bool:
         return (self.connection.idempotent or self.is_always_idempotent) and self.carries_key(call)
 
-    def _run(self, exchange: Callable[[Wire], Awaitable[Outcome]], *, reuse: bool) -> Outcome:
-        release_database()  # A slow target must not hold a pooled database connection.
-        return self._start(exchange, reuse=reuse).result()
+    def _run(self, exchange: Exchange, *, reuse: bool) -> Outcome:
+        return background.wait_for(self._bounded(exchange, reuse=reuse))
 
-    def _start(self, exchange: Callable[[Wire], Awaitable[Outcome]], *, reuse: bool) -> Future[Outcome]:
+    async def _bounded(self, exchange: Exchange, *, reuse: bool) -> Outcome:
+        """Within the time-out, and with every failure as an outcome."""
         wire = Wire(reuse=reuse, timeout=self.connection.timeout_seconds)
-
-        async def bounded() -> Outcome:
-            try:
-                secrets = self.secrets()
-            except encryption.Unreadable as error:
-                return Blocked("credentials_unreadable", str(error))
-            try:
-                async with asyncio.timeout(wire.timeout):
-                    outcome = await exchange(wire)
-            except Exception as error:
-                outcome = trouble_of_error(error, wire)
-            return safe_to_store(wire.outcome or outcome, secrets)
-
-        return asyncio.run_coroutine_threadsafe(bounded(), background.loop())
+        try:
+            secrets = self.secrets()
+        except encryption.Unreadable as error:
+            return Blocked("credentials_unreadable", str(error))
+        try:
+            async with asyncio.timeout(wire.timeout):
+                outcome = await exchange(wire)
+        except Exception as error:
+            outcome = trouble_of_error(error, wire)
+        return safe_to_store(wire.outcome or outcome, secrets)
 
 
 def first_cause(error: BaseException) -> BaseException:

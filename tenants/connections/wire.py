@@ -12,6 +12,7 @@ from tenants.connections.addresses import GuardedBackend
 from tenants.connections.outcomes import Outcome
 
 LARGEST_REPLY = 1024 * 1024
+LONGEST_TIMEOUT = 120  # Seconds. deploy/compose.yaml gives a stopping worker a little more.
 
 
 class ReplyTooLarge(Exception):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from tenants import encryption
 from tenants.connections import CONNECTORS, connector_choices
 from tenants.connections.model import APIS
+from tenants.connections.wire import LONGEST_TIMEOUT
 from tenants.models.tenant import Configuration, validate_name
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Connection(Configuration):
         help_text=_("Only if the target acts once for each key, however often it is sent. Mehet then retries freely."),
     )
     timeout_seconds = models.PositiveIntegerField(
-        _("time-out in seconds"), default=15, validators=[MinValueValidator(1), MaxValueValidator(120)]
+        _("time-out in seconds"), default=15, validators=[MinValueValidator(1), MaxValueValidator(LONGEST_TIMEOUT)]
     )
     read_tools = models.JSONField(
         _("read-only tools"), default=list, blank=True, help_text=_("One per line. Every other tool counts as a write.")

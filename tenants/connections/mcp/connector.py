@@ -8,7 +8,7 @@ import httpx2
 from django.utils.translation import gettext_lazy
 
 from tenants.connections.base import Call, Connector, first_cause
-from tenants.connections.mcp.sessions import in_kept_session, session
+from tenants.connections.mcp.sessions import Target, in_kept_session, session
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome, Refused, never_sent, trouble_of_status
 from tenants.connections.tools import Definition
 from tenants.connections.wire import Wire
@@ -100,7 +100,7 @@ class McpConnector(Connector):
         url, token = self.connection.url, self.connection.credentials.get("token", "")
         try:
             if is_kept:
-                return await in_kept_session(wire, (self.connection.pk, url, token), use)
+                return await in_kept_session(wire, Target(self.connection.pk, url, token), use)
             async with session(wire, url, token) as client:
                 wire.outcome = await use(client)
                 return wire.outcome
