@@ -9,6 +9,7 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         import agents.tasks  # noqa: F401
+        from agents import waiting
         from agents.callbacks import note_settling
         from agents.hosted import proposals as hosted
         from agents.hosted.validation import validate_prices
@@ -19,6 +20,7 @@ class AgentsConfig(AppConfig):
         from tenants.consistency import configured
 
         changed.connect(note_settling)
+        changed.connect(waiting.follow_proposal)
         changed.connect(hosted.follow_proposal)  # Before the next: a hosted run is locked before its trace.
         changed.connect(follow_proposal)
         post_save.connect(price_earlier_calls, sender=self.get_model("ModelPrice"))

@@ -1,7 +1,7 @@
 """What the configuration and the neighbouring proposals make of a proposal. It changes nothing."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -46,7 +46,7 @@ def assess(
     policy: Policy,
     changes: Values | None = None,
     *,
-    approvals: Iterable[Decision] = (),
+    approvals: Sequence[Decision] = (),
     entering: bool = False,
     may_be_automatic: bool = False,
 ) -> Assessment:

@@ -1,7 +1,8 @@
 """Who may approve a proposal, and whether its approvals are enough. It makes no query."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -18,20 +19,25 @@ def audience_mark(member_id: int) -> str:
     return f",{member_id},"
 
 
+class Supposed(NamedTuple):
+    """An approval that is only played through. A model instance takes far longer to make."""
+
+    member_id: int
+    on_behalf_of_id: int | None
+
+
 class Authority:
     """An approval is given by a member, with the teams and limits of a holder: themselves, or someone who is away."""
 
-    def __init__(self, proposal: Proposal, policy: Policy, approvals: Iterable[Decision]) -> None:
+    def __init__(self, proposal: Proposal, policy: Policy, approvals: Sequence[Decision | Supposed]) -> None:
         self.proposal, self.policy = proposal, policy
-        self.standing: list[Decision] = []
-        self.lapsed: list[Decision] = []
-        for approval in approvals:
-            (self.standing if self._stands(approval) else self.lapsed).append(approval)
+        self.standing = [approval for approval in approvals if self._stands(approval)]
+        self.lapsed = [each for each in approvals if isinstance(each, Decision) and each not in self.standing]
         self.holders = {approval.on_behalf_of_id or approval.member_id or 0 for approval in self.standing}
         self.approvers = {approval.member_id for approval in self.standing}
         self.missing_teams = set(proposal.teams_needed).difference(*map(policy.teams_of, self.holders))
 
-    def _stands(self, approval: Decision) -> bool:
+    def _stands(self, approval: Decision | Supposed) -> bool:
         if approval.member_id is None:  # A rule's.
             return self.proposal.approvals_needed == 0
         supervisors = self.policy.supervisors
@@ -94,7 +100,7 @@ class Authority:
         }
 
     def with_approval(self, member: Member, holder: Member) -> "Authority":
-        approval = Decision(member_id=member.pk, on_behalf_of_id=None if holder == member else holder.pk)
+        approval = Supposed(member.pk, None if holder == member else holder.pk)
         return Authority(self.proposal, self.policy, [*self.standing, approval])
 
     def is_reachable(self) -> bool:

@@ -77,7 +77,7 @@ def lapse_leases() -> None:
 
 def expire_overdue() -> None:
     overdue = _everyones().filter(state=State.PENDING, expires_at__lte=timezone.now()).values_list("tenant", "pk")
-    _each(overdue[:BATCH], lifecycle.expire)
+    _each(overdue[:BATCH], lambda _, pk: lifecycle.expire(pk))
 
 
 def follow_configuration() -> None:

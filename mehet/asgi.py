@@ -15,7 +15,7 @@ from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
 
-from agents.api import waiting
+from agents import waiting
 from agents.gateway import server as gateway
 from approvals.pages.live import socket_routes
 from mehet.handler import PooledHandler

@@ -23,8 +23,8 @@ from django.middleware.locale import LocaleMiddleware
 from django.middleware.security import SecurityMiddleware
 from starlette.datastructures import Headers
 
+from agents.api.holding import AGAIN, EventStream, HeldResponse
 from agents.api.problems import problem
-from agents.api.waiting import AGAIN, EventStream, HeldResponse
 from agents.traces import otlp
 from tenants import logs
 from tenants.tasks import release_database

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import connection
 
-from agents.api import waiting
+from agents import waiting
 from mehet.workers import running_workers
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,8 +17,12 @@ logger = logging.getLogger(__name__)
 
 # After this long the sweeper, or a page's own catching up, has done the hint's work.
 STALE_SECONDS = 2
+GATHER_SECONDS = 0.05
+CHANGED = "changed"
 
 _server_loop: asyncio.AbstractEventLoop | None = None
+_gathered: dict[tuple[asyncio.AbstractEventLoop, str], set[str]] = {}
+_gathering = threading.Lock()
 _publisher = ThreadPoolExecutor(1, thread_name_prefix="broker")
 
 
@@ -36,12 +41,36 @@ async def push(group: str, message: dict[str, Any]) -> None:
         logger.warning("A push was lost: %r", error)
 
 
+def _pushing_loop() -> asyncio.AbstractEventLoop:
+    return _server_loop if _server_loop and _server_loop.is_running() else background.loop()
+
+
 def publish(group: str, message: dict[str, Any]) -> None:
+    transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(push(group, message), _pushing_loop()), robust=True)
+
+
+def publish_change(group: str, changed: object) -> None:
+    """The first goes out at once. Those that follow closely are gathered, since each push has its cost."""
+
     def hand_over() -> None:
-        loop = _server_loop if _server_loop and _server_loop.is_running() else background.loop()
-        asyncio.run_coroutine_threadsafe(push(group, message), loop)
+        loop = _pushing_loop()
+        with _gathering:
+            if (loop, group) not in _gathered:
+                asyncio.run_coroutine_threadsafe(_push_gathered(group), loop)
+            _gathered.setdefault((loop, group), set()).add(str(changed))
 
     transaction.on_commit(hand_over, robust=True)
+
+
+async def _push_gathered(group: str) -> None:
+    key = asyncio.get_running_loop(), group
+    while True:
+        with _gathering:
+            if not (ids := _gathered.pop(key)):
+                return
+            _gathered[key] = set()
+        await push(group, {"type": CHANGED, "ids": sorted(ids)})
+        await asyncio.sleep(GATHER_SECONDS)
 
 
 def enqueue(task: str, *args: str | int, queue: str) -> None:

@@ -1,7 +1,7 @@
 """Plain SQL for the few statements that every proposal goes through. Everything else uses the ORM.
 
 The ORM takes longer to build one of these than the database takes to run it, and PostgreSQL would plan each afresh.
-Like the ORM's queries, they raise without a tenant in scope, and see only that tenant's rows.
+Like the ORM's queries, those on a tenant's table raise without a tenant in scope, and see only that tenant's rows.
 """
 
 import itertools
@@ -17,6 +17,8 @@ from django.db.models import Model
 from django_scopes import ScopeError, get_scope
 from psycopg import RawCursor
 
+from tenants.models import TenantOwned
+
 # Adding 0 rules out the indexes that start with the tenant, which a plan made for a young table would go on scanning.
 OWN = "tenant_id + 0 = %s"
 
@@ -29,19 +31,29 @@ def _numbered(sql: str) -> str:
     return re.sub("%s", lambda _: f"${next(numbers)}", sql)
 
 
+def _kept_cursor(db: Any, sql: str) -> Any:
+    """A cursor that repeats its statement keeps its type adapters, which take long to set up."""
+    db.close_if_health_check_failed()
+    db.ensure_connection()
+    kept = vars(db.connection).setdefault("mehet_cursors", {})
+    if sql not in kept:
+        with db.wrap_database_errors:
+            kept[sql] = RawCursor(db.connection)
+    return db._prepare_cursor(kept[sql])
+
+
 def run(sql: str, parameters: Sequence[Any]) -> Any:
     """The rows of a statement that returns some, and else how many it changed. It knows nothing of tenants."""
     db: Any = connections[DEFAULT_DB_ALIAS]
     if db.vendor == "postgresql":
-        db.close_if_health_check_failed()
-        db.ensure_connection()
-        with db.wrap_database_errors:
-            cursor, sql = db._prepare_cursor(RawCursor(db.connection)), _numbered(sql)
-    else:
-        cursor, parameters = db.cursor(), [_for_sqlite(value, db) for value in parameters]
-    with cursor:
-        cursor.execute(sql, parameters)
-        return cursor.fetchall() if sql.lstrip().startswith("SELECT") or "RETURNING" in sql else cursor.rowcount
+        return _result(_kept_cursor(db, sql), _numbered(sql), parameters)
+    with db.cursor() as cursor:
+        return _result(cursor, sql, [_for_sqlite(value, db) for value in parameters])
+
+
+def _result(cursor: Any, sql: str, parameters: Sequence[Any]) -> Any:
+    cursor.execute(sql, parameters)
+    return cursor.fetchall() if sql.lstrip().startswith("SELECT") or "RETURNING" in sql else cursor.rowcount
 
 
 def _for_sqlite(value: Any, db: Any) -> Any:
@@ -67,23 +79,37 @@ def _reader(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[Any]]
         for convert in (*db.ops.get_db_converters(column), *column.get_db_converters(db))
     ]
     listed = ", ".join(f'"{field.column}"' for field in fields)
-    return f"SELECT {listed} FROM {table} WHERE {OWN} AND ", converters  # noqa: S608
+    return f"SELECT {listed}", converters
+
+
+def _where(model: type[Model], condition: str, parameters: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    if issubclass(model, TenantOwned):
+        return f"WHERE {OWN} AND ({condition})", [_tenant_id(), *parameters]
+    return f"WHERE {condition}", parameters
 
 
 def values(
-    model: type[Model], names: tuple[str, ...], condition: str, *parameters: Any, after: str = ""
+    model: type[Model], names: tuple[str, ...], condition: str, *parameters: Any, also: str = "", after: str = ""
 ) -> list[list[Any]]:
-    db, (start, converters) = connections[DEFAULT_DB_ALIAS], _reader(model, names)
-    rows = [list(row) for row in run(f"{start}({condition}) {after}", [_tenant_id(), *parameters])]
+    db, (columns, converters) = connections[DEFAULT_DB_ALIAS], _reader(model, names)
+    where, arguments = _where(model, condition, parameters)
+    sql = f"{columns}{also and ', '}{also} FROM {model._meta.db_table} {where} {after}"
+    rows = [list(row) for row in run(sql, arguments)]
     for row, (index, convert, column) in itertools.product(rows, converters):
         row[index] = convert(row[index], column, db)
     return rows
 
 
-def select(model: type[M], condition: str, *parameters: Any, after: str = "", lock: bool = False) -> list[M]:
-    if lock and connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
-        after += " FOR NO KEY UPDATE"
+def select(model: type[M], condition: str, *parameters: Any, after: str = "") -> list[M]:
     return [model.from_db(DEFAULT_DB_ALIAS, (), row) for row in values(model, (), condition, *parameters, after=after)]
+
+
+def select_locked(model: type[M], condition: str, *parameters: Any, first: str = "NULL") -> list[M]:
+    """PostgreSQL works out `first` for each row before it locks that row, and then gives the row's latest version."""
+    if connections[DEFAULT_DB_ALIAS].vendor != "postgresql":
+        return select(model, condition, *parameters)
+    rows = values(model, (), condition, *parameters, also=first, after="FOR NO KEY UPDATE")
+    return [model.from_db(DEFAULT_DB_ALIAS, (), row[: len(model._meta.concrete_fields)]) for row in rows]
 
 
 def exists(model: type[Model], condition: str, *parameters: Any) -> bool:
@@ -109,7 +135,6 @@ def update(model: type[Model], changes: Mapping[str, Any], condition: str, *para
     db = connections[DEFAULT_DB_ALIAS]
     fields: dict[Any, Any] = {model._meta.get_field(name): value for name, value in changes.items()}
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    sql = f"UPDATE {model._meta.db_table} SET {assignments} WHERE {OWN} AND ({condition})"  # noqa: S608
-    return int(
-        run(sql, [*(field.get_db_prep_save(value, db) for field, value in fields.items()), _tenant_id(), *parameters])
-    )
+    where, arguments = _where(model, condition, parameters)
+    new = [field.get_db_prep_save(value, db) for field, value in fields.items()]
+    return int(run(f"UPDATE {model._meta.db_table} SET {assignments} {where}", [*new, *arguments]))  # noqa: S608

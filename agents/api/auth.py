@@ -7,7 +7,7 @@ from django_scopes import scope
 from ninja.security import HttpBearer
 
 from agents import keys, throttle
-from agents.api.waiting import AGAIN
+from agents.api.holding import AGAIN
 from agents.models import Agent
 
 

@@ -9,11 +9,13 @@ from django.http import HttpResponse
 from ninja import Header, Query, Router
 from pydantic import Field, ValidationError
 
-from agents.api import parsing, waiting
+from agents import waiting
+from agents.api import parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
+from agents.api.holding import EventStream
 from agents.api.runs import RunOut, TraceId, represent_run, run_named
-from agents.hosted import requests, states
+from agents.hosted import requests
 from agents.models import HostedRun, Run
 from approvals.kinds.fields import Strict
 from approvals.refusals import Invalid
@@ -102,7 +104,7 @@ def stream_events(
 ) -> HttpResponse:
     """The events are message, holding, output and state. The stream ends when the run is done, failed or cancelled."""
     run, position = run_named(trace_id), max(after, last_event_id)
-    changed = waiting.watch(states.watched_name(run.pk))
+    changed = waiting.watch(run.pk)
     hosted = _own(request, run)
     if not hosted.is_active and position >= hosted.last_event:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)  # Which tells a browser not to connect again.
@@ -116,4 +118,4 @@ def stream_events(
         for event in events
     )
     is_last = not hosted.is_active and position == hosted.last_event
-    return waiting.EventStream(text, position=position, changed=changed, is_last=is_last)
+    return EventStream(text, position=position, changed=changed, is_last=is_last)

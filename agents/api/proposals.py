@@ -7,9 +7,11 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import ValidationError
 
-from agents.api import parsing, waiting
+from agents import waiting
+from agents.api import parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
+from agents.api.holding import HeldResponse
 from agents.api.schemas import KindList, KindOut, ProposalIn, ProposalPage, submission_documentation
 from agents.grants import granted_kinds
 from agents.models import Agent
@@ -96,11 +98,12 @@ def get_proposal(
     wait: Annotated[float, Query(ge=0, le=waiting.LONGEST_WAIT, description="Seconds to wait for an outcome.")] = 0,
 ) -> HttpResponse:
     """With `wait`, the answer is held until the proposal is settled or unknown, or the time is up."""
-    settled = waiting.watch(id) if wait else None
-    body = represent(_own(request.auth).get(pk=id), policy_of(request.auth.tenant))
-    if settled is None or body.settled or body.state == State.UNKNOWN:
+    changed = waiting.watch(id) if wait else None
+    proposal = _own(request.auth).get(pk=id)
+    body = represent(proposal, policy_of(request.auth.tenant))
+    if changed is None or proposal.has_outcome:
         return as_json(body)
-    return waiting.HeldResponse(body.model_dump_json(), settled=settled, seconds=wait)
+    return HeldResponse(body.model_dump_json(), changed=changed, seconds=wait)
 
 
 @router.post(

@@ -6,9 +6,10 @@ from django.http import HttpResponse
 from ninja import Path, Query, Router
 from pydantic import BaseModel, Field
 
-from agents.api import waiting
+from agents import waiting
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
+from agents.api.holding import HeldResponse
 from agents.hosted import states
 from agents.models import Agent, HostedRun, Run, RunState, Span
 from agents.traces.pricing import dollars
@@ -109,8 +110,8 @@ def get_run(
 ) -> HttpResponse:
     """Any run that you started, or in which you have a span or a proposal."""
     run = run_named(trace_id)
-    changed = waiting.watch(states.watched_name(run.pk)) if wait else None
+    changed = waiting.watch(run.pk) if wait else None
     body = represent_run(run, request.auth)
     if changed is None or body.state != RunState.RUNNING:
         return as_json(body)
-    return waiting.HeldResponse(body.model_dump_json(), settled=changed, seconds=wait)
+    return HeldResponse(body.model_dump_json(), changed=changed, seconds=wait)

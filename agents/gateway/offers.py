@@ -10,10 +10,10 @@ from uuid import UUID, uuid4
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from agents.api.waiting import LONGEST_WAIT
 from agents.gateway.schemas import BrokenSchema, ToolSchema, without_header_marks
 from agents.models import Agent, Span
 from agents.traces.context import Parent
+from agents.waiting import LONGEST_WAIT
 from approvals import lifecycle
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Kind, Proposal

@@ -6,6 +6,7 @@ import time
 from contextlib import AbstractAsyncContextManager, suppress
 from importlib.metadata import version
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.http import HttpResponse
@@ -18,15 +19,14 @@ from mcp.shared.exceptions import MCPError
 from starlette.datastructures import Headers
 from starlette.responses import Response
 
-from agents import keys, throttle
-from agents.api import problems, waiting
+from agents import keys, throttle, waiting
+from agents.api import problems
 from agents.gateway.access import access_of
 from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
 from agents.gateway.offers import Answer, GetProposal, ProposalQuery
 from agents.models import Agent
 from agents.threads import Threads
 from agents.traces.context import Parent
-from approvals.models import State
 from approvals.refusals import TooMany
 from tenants.outages import DATABASE_LOST
 
@@ -41,7 +41,7 @@ INSTRUCTIONS = (
     "Never say that an action happened until get_proposal shows the state executed."
 )
 
-_in_thread = Threads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds its thread while the tool works.
+_in_thread = Threads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds one while a server lists its tools.
 _in_progress: set[asyncio.Task[Answer]] = set()
 
 
@@ -50,11 +50,11 @@ def _agent_of(context: Context) -> Agent:
     return agent
 
 
-def _server_error(error: Exception) -> MCPError:
+def _server_error(error: Exception, **ids: str) -> MCPError:
     """The SDK would pass the exception's own text on to the agent."""
     if isinstance(error, DATABASE_LOST):
         return MCPError(types.INTERNAL_ERROR, problems.NO_DATABASE)
-    logger.error("The gateway failed", exc_info=error)
+    logger.error("The gateway failed", exc_info=error, extra={"ids": ids})
     return MCPError(types.INTERNAL_ERROR, "Mehet failed. Its log says why.")
 
 
@@ -85,35 +85,40 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     try:
         answer = await asyncio.shield(task)
     except Exception as error:
-        raise _server_error(error) from error
+        raise _server_error(error, trace_id=parent.trace_id) from error
     if answer.code == UNKNOWN_TOOL:
         raise MCPError(types.INVALID_PARAMS, answer.output)
     return types.CallToolResult.model_validate(answer.result)
 
 
 async def _take(step: Step, answered: "asyncio.Future[None]") -> Answer:
-    tenant_id = step.agent.tenant_id
-    answer = await _in_thread(step.begin, tenant_id) or await step.relay()
+    answer = await _in_thread(step.begin, step.agent.tenant_id) or await step.relay()
     if step.name == GetProposal.name and answer.proposal:
-        ends_at = time.monotonic() + (ProposalQuery.model_validate(step.arguments).wait or 0)
-        while (left := ends_at - time.monotonic()) > 0 and answer.proposal and not waiting.is_closing():
-            hinted = waiting.watch(answer.proposal.pk)
-            answer = await _in_thread(step.ask_again, tenant_id)
-            if answer.proposal is None or answer.proposal.is_settled or answer.proposal.state == State.UNKNOWN:
-                break
-            with suppress(TimeoutError):
-                await asyncio.wait_for(hinted.wait(), min(left, waiting.RECHECK_SECONDS))
-            if time.monotonic() >= ends_at:
-                answer = await _in_thread(step.ask_again, tenant_id)
-    answered.add_done_callback(lambda _: _in_thread(lambda: _finish(step), tenant_id))
-    return answer
+        await _await_outcome(step, answer.proposal.pk)
+    # Only once the answer has left, which it would delay.
+    answered.add_done_callback(lambda _: _in_thread(lambda: _finish(step), step.agent.tenant_id))
+    return step.answer
+
+
+async def _await_outcome(step: Step, proposal_id: UUID) -> None:
+    if not (seconds := ProposalQuery.model_validate(step.arguments).wait):
+        return
+    ends_at = time.monotonic() + seconds
+    while True:
+        changed = waiting.watch(proposal_id)
+        proposal = (await _in_thread(step.ask_again, step.agent.tenant_id)).proposal
+        left = ends_at - time.monotonic()
+        if proposal is None or proposal.has_outcome or left <= 0 or waiting.is_closing():
+            return
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), left)
 
 
 def _finish(step: Step) -> None:
     try:
         step.finish()
     except Exception:
-        logger.exception("A span stays unfinished")
+        logger.exception("A span stays unfinished", extra={"ids": {"trace_id": step.recording.context.trace_id}})
 
 
 def _security() -> TransportSecuritySettings:

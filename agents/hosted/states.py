@@ -10,16 +10,12 @@ from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from agents import waiting
 from agents.models import HostedRun, RunEvent, RunState, Span
-from approvals.lifecycle.change import SETTLED_GROUP
 from tenants import hints
 
 WORK = "agents.work_on_run"
 PER_AGENT = 100
-
-
-def watched_name(run_id: int) -> str:
-    return f"run-{run_id}"
 
 
 def dispatch(tenant_id: int, agent_id: int, run_id: int | str) -> None:
@@ -43,7 +39,7 @@ def locked(run_id: int) -> Iterator[HostedRun]:
         yield run
         run.save()
         if run.last_event != last_event:
-            hints.publish(SETTLED_GROUP, {"type": "run.changed", "id": watched_name(run_id)})
+            waiting.announce(run_id)
 
 
 def emit(run: HostedRun, event_type: RunEvent.Type, data: dict[str, Any], key: str = "") -> None:

@@ -32,7 +32,7 @@ def follow_proposal(proposal: Proposal, previous: str | None, **kwargs: Any) -> 
         return
     if previous is None and isinstance(proposal.proposer, Agent):  # Its run's spans may come later, or never.
         budgets.add_to_run(proposal.proposer, proposal.trace_id)
-    if export.is_on() and (proposal.is_settled or proposal.state == State.UNKNOWN):
+    if export.is_on() and proposal.has_outcome:
         transaction.on_commit(lambda: _export(proposal), robust=True)
 
 

@@ -23,10 +23,8 @@ class _Slack(Connector):
         return False
 
     async def send(self, wire: Wire, call: Call) -> Outcome:
-        async with wire.client({"Content-Type": "application/json"}) as client:
-            return await exchange(
-                client, client.build_request("POST", self.connection.credentials["url"], content=call.body)
-            )
+        headers = {"Content-Type": "application/json"}
+        return await exchange(wire, "POST", self.connection.credentials["url"], headers, content=call.body)
 
     async def probe(self, wire: Wire) -> Outcome:
         return await self.send(wire, Call(body=json.dumps({"text": "Mehet will post its alerts here."})))

@@ -11,7 +11,7 @@ from tenants.connections.outcomes import Done, Outcome, Refused
 
 
 def look_up(tenant_id: int, proposal_id: UUID) -> None:
-    if proposal := lifecycle.start_lookup(tenant_id, proposal_id):
+    if proposal := lifecycle.start_lookup(proposal_id):
         found = _ask(proposal, current_policy(tenant_id))
         lifecycle.finish_lookup(current_policy(tenant_id), proposal, found)
 

@@ -49,7 +49,7 @@ class Hold:
 
 def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> Claim | Hold | None:
     """The sole right to make the next attempt, if one is due."""
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.run_at is None or proposal.lease or policy.is_braked(proposal):
             return None
         if proposal.run_at <= timezone.now():
@@ -138,7 +138,7 @@ def _repeated_call(proposal: Proposal, policy: Policy) -> Call | None:
 
 
 def record_outcome(policy: Policy, claim: Claim, outcome: Outcome) -> None:
-    with locked(policy.tenant.pk, claim.proposal_id) as proposal:
+    with locked(claim.proposal_id) as proposal:
         if isinstance(outcome, Done):
             succeed(proposal, policy, claim.call.key, outcome)
         elif proposal.lease == claim.lease:
@@ -147,7 +147,7 @@ def record_outcome(policy: Policy, claim: Claim, outcome: Outcome) -> None:
 
 
 def lapse(policy: Policy, proposal_id: uuid.UUID) -> None:
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.lease and proposal.run_at and proposal.run_at <= timezone.now():
             _stumble(proposal, policy, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call."))
 

@@ -23,8 +23,6 @@ logger = logging.getLogger(__name__)
 # Sent inside the transaction with `proposal` and `previous`, its state before. Receivers only write rows.
 changed = Signal()
 
-SETTLED_GROUP = "proposals.settled"
-
 
 def change(
     proposal: Proposal,
@@ -58,12 +56,8 @@ def note(proposal: Proposal, values: Values) -> None:
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)
     if values.keys() & {"audience", "is_stuck", "checked_at", "unreachable_since"}:
-        hints.publish(tenant_group(proposal.tenant_id), _hint(proposal))
+        hints.publish_change(tenant_group(proposal.tenant_id), proposal.pk)
     _dispatch_due_checks(proposal)
-
-
-def _hint(proposal: Proposal) -> dict[str, str]:
-    return {"type": "proposal.changed", "id": str(proposal.pk)}
 
 
 def _dispatch_due_checks(proposal: Proposal) -> None:
@@ -85,13 +79,11 @@ def announce(
     if logger.isEnabledFor(logging.INFO):
         ids = {"proposal_id": str(proposal.pk), "trace_id": proposal.trace_id or None, "state": proposal.state}
         transaction.on_commit(lambda: logger.info("Proposal %s %s", proposal.pk, verb, extra={"ids": ids}))
-    hints.publish(tenant_group(proposal.tenant_id), _hint(proposal))
+    hints.publish_change(tenant_group(proposal.tenant_id), proposal.pk)
     _dispatch_due_checks(proposal)
     if proposal.state == previous:
         return
     changed.send(Proposal, proposal=proposal, previous=previous)
-    if proposal.is_settled or proposal.state == State.UNKNOWN:
-        hints.publish(SETTLED_GROUP, _hint(proposal))
     if proposal.state == State.APPROVED and proposal.run_at and proposal.run_at <= timezone.now():
         dispatch(proposal.tenant_id, proposal.connection_id, proposal.pk)
 

@@ -19,7 +19,7 @@ from tenants.models import Member
 
 def start_checks(policy: Policy, proposal_id: UUID) -> Proposal | None:
     """The proposal, if its checks are due. Its `check_at` is now their lease."""
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
             reassess(proposal, policy)
         if proposal.check_at is None or proposal.check_at > timezone.now():
@@ -29,7 +29,7 @@ def start_checks(policy: Policy, proposal_id: UUID) -> Proposal | None:
 
 
 def finish_checks(policy: Policy, started: Proposal, findings: Findings) -> None:
-    with locked(policy.tenant.pk, started.pk) as proposal:
+    with locked(started.pk) as proposal:
         if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
             reassess(proposal, policy)
         if proposal.check_at == started.check_at:  # Otherwise the terms or the checks have changed meanwhile.
@@ -47,7 +47,7 @@ def take_findings(proposal: Proposal, policy: Policy, findings: Findings) -> Non
 
 
 def recheck(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy_of(member.tenant), version, State.PENDING)
         if not proposal.checks_digest:

@@ -33,7 +33,7 @@ def edit(
 ) -> Proposal:
     """Changes the terms, if `typed` does, and approves the result."""
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.PENDING)
         # Earlier approvals may be enough by now, but must not release terms that this person is correcting.
@@ -83,7 +83,7 @@ def _approve(
 
 def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> Proposal:
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.PENDING)
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
@@ -96,7 +96,7 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> P
 def undo(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Any supervisor can stop an approved action. Of one that is still pending, only an approver."""
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
         require_state(proposal, policy, version, State.APPROVED, *([State.PENDING] if has_approved else []))

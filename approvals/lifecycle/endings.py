@@ -15,7 +15,7 @@ from tenants.models import Principal
 
 
 def withdraw(proposer: Principal, proposal_id: UUID) -> Proposal:
-    with locked(proposer.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.proposer_id != proposer.pk:
             raise Proposal.DoesNotExist
         if proposal.state != State.PENDING:
@@ -25,8 +25,8 @@ def withdraw(proposer: Principal, proposal_id: UUID) -> Proposal:
     return proposal
 
 
-def expire(tenant_id: int, proposal_id: UUID) -> None:
-    with locked(tenant_id, proposal_id) as proposal:
+def expire(proposal_id: UUID) -> None:
+    with locked(proposal_id) as proposal:
         if proposal.state == State.PENDING and proposal.expires_at <= timezone.now():
             change(proposal, "expired", {"state": State.EXPIRED})
             withdraw_followers(proposal)
@@ -45,7 +45,7 @@ def withdraw_as_orphan(proposal: Proposal) -> None:
 
 
 def _locked_followers(proposal: Proposal) -> list[Proposal]:
-    return statements.select(Proposal, "after_id = %s AND state IN ('pending', 'approved')", proposal.pk, lock=True)
+    return statements.select_locked(Proposal, "after_id = %s AND state IN ('pending', 'approved')", proposal.pk)
 
 
 def withdraw_followers(proposal: Proposal) -> None:

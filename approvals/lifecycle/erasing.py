@@ -37,7 +37,7 @@ def can_erase(proposal: Proposal) -> bool:
 
 
 def erase(policy: Policy, proposal_id: UUID) -> bool:
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if not can_erase(proposal):
             return False
         kind, original = policy.kind_of(proposal), proposal.original_payload

@@ -19,8 +19,8 @@ from tenants.connections.outcomes import Done, Outcome, Refused
 LEASE = timedelta(minutes=5)  # Longer than two calls' time-outs.
 
 
-def start_lookup(tenant_id: int, proposal_id: UUID) -> Proposal | None:
-    with locked(tenant_id, proposal_id) as proposal:
+def start_lookup(proposal_id: UUID) -> Proposal | None:
+    with locked(proposal_id) as proposal:
         if proposal.look_at is None or proposal.look_at > timezone.now():
             return None
         note(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
@@ -29,7 +29,7 @@ def start_lookup(tenant_id: int, proposal_id: UUID) -> Proposal | None:
 
 def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> None:
     """`found` is Done if it happened, and Refused if the target says it failed. Anything else proves nothing."""
-    with locked(policy.tenant.pk, started.pk) as proposal:
+    with locked(started.pk) as proposal:
         if proposal.look_at != started.look_at or proposal.key != started.key:
             return
         if isinstance(found, Refused) and proposal.state in (State.EXECUTED, State.UNKNOWN, State.FAILED):

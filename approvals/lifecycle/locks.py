@@ -13,30 +13,25 @@ from approvals.models import Proposal
 from approvals.refusals import Outdated
 from tenants import logs, statements
 
-LOCK = """
-    SELECT pg_advisory_xact_lock(hashtextextended('s' || COALESCE(NULLIF(subject, ''), payload_digest), tenant_id)),
-           CASE WHEN customer <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || customer, tenant_id)) END
+PLACE = """
+    pg_advisory_xact_lock(hashtextextended('s' || COALESCE(NULLIF(subject, ''), payload_digest), tenant_id)),
+    CASE WHEN customer <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || customer, tenant_id)) END
 """
-LOCK_NEW = LOCK + "FROM (VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject, customer, payload_digest)"
-LOCK_STORED = LOCK + "FROM approvals_proposal WHERE tenant_id + 0 = %s AND id = %s"
-
-
-def _lock(sql: str, parameters: list[str | int | UUID]) -> None:
-    if connection.vendor == "postgresql":
-        statements.run(sql, parameters)
+NEW = "(VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject, customer, payload_digest)"
 
 
 def lock_place_of(new: Proposal) -> None:
-    _lock(LOCK_NEW, [new.tenant_id, new.subject, new.customer, new.payload_digest])
+    if connection.vendor == "postgresql":
+        values = [new.tenant_id, new.subject, new.customer, new.payload_digest]
+        statements.run(f"SELECT {PLACE} FROM {NEW}", values)  # noqa: S608
 
 
 @contextmanager
-def locked(tenant_id: int, proposal_id: UUID) -> Iterator[Proposal]:
+def locked(proposal_id: UUID) -> Iterator[Proposal]:
     """One transaction, with the proposal as it stands now. Raises Proposal.DoesNotExist."""
     outdated = None
     with transaction.atomic():
-        _lock(LOCK_STORED, [tenant_id, proposal_id])
-        if not (found := statements.select(Proposal, "id = %s", proposal_id, lock=True)):
+        if not (found := statements.select_locked(Proposal, "id = %s", proposal_id, first=PLACE)):
             raise Proposal.DoesNotExist
         logs.about(proposal_id=proposal_id, trace_id=found[0].trace_id)
         try:

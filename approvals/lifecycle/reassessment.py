@@ -81,14 +81,14 @@ def reassess_siblings(proposal: Proposal, policy: Policy) -> None:
 
 
 def follow_configuration(policy: Policy, proposal_id: UUID) -> None:
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
             reassess(proposal, policy)
 
 
 def escalate(policy: Policy, proposal_id: UUID) -> None:
     """It brings an overdue proposal to a team's notice, and gives nobody more authority."""
-    with locked(policy.tenant.pk, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         if proposal.state == State.PENDING and proposal.config_version < policy.tenant.config_version:
             reassess(proposal, policy)  # Its deadline may have moved.
         if proposal.state == State.PENDING and not proposal.is_escalated and proposal.due_at <= timezone.now():

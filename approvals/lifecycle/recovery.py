@@ -19,7 +19,7 @@ from tenants.models import Member
 def retry(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Sends a failed proposal back to the queue, where it needs approval afresh."""
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.FAILED)
         if proposal.erased_at:
@@ -51,7 +51,7 @@ def _require_hope_for_predecessor(proposal: Proposal) -> None:
 def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, reason: str) -> Proposal:
     """Records what really happened to an action whose outcome is unknown."""
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.UNKNOWN)
         if outcome not in (State.EXECUTED, State.FAILED):
@@ -73,7 +73,7 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
 
 def dismiss(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Takes a settled proposal off "Needs attention", and leaves it as it is."""
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy_of(member.tenant), version, State.FAILED, State.EXECUTED)
         if not proposal.needs_attention:

@@ -16,7 +16,7 @@ from tenants.models import Member
 
 
 def add_note(member: Member, proposal_id: UUID, *, text: str) -> Proposal:
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         if proposal.erased_at:
             raise Conflict(_("This proposal's personal data was erased."))
@@ -28,7 +28,7 @@ def add_note(member: Member, proposal_id: UUID, *, text: str) -> Proposal:
 def pass_on(member: Member, proposal_id: UUID, *, version: int, team: str, text: str) -> Proposal:
     """Moves it to the queues of a team's members. It gives them no authority, and takes none from others."""
     policy = policy_of(member.tenant)
-    with locked(member.tenant_id, proposal_id) as proposal:
+    with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.PENDING)
         authority = Authority(proposal, policy, standing_approvals(proposal))

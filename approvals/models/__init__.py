@@ -2,10 +2,11 @@ from approvals.models.alerts import SlackChannel, Subscription, Topic
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
 from approvals.models.kind import Kind
-from approvals.models.proposal import SETTLED, WAITING, Proposal, State
+from approvals.models.proposal import OUTCOMES, SETTLED, WAITING, Proposal, State
 from approvals.models.rule import Effect, Rule
 
 __all__ = [
+    "OUTCOMES",
     "SETTLED",
     "WAITING",
     "Check",

@@ -24,6 +24,7 @@ class State(models.TextChoices):
 
 
 SETTLED = frozenset({State.EXECUTED, State.FAILED, State.REJECTED, State.EXPIRED, State.WITHDRAWN})
+OUTCOMES = SETTLED | {State.UNKNOWN}  # What an agent that waits is told of.
 WAITING = (State.PENDING, State.APPROVED)
 PENDING = Q(state="pending")
 
@@ -159,6 +160,10 @@ class Proposal(TenantOwned):
     @property
     def is_settled(self) -> bool:
         return self.state in SETTLED
+
+    @property
+    def has_outcome(self) -> bool:
+        return self.state in OUTCOMES
 
     @property
     def queued_at(self) -> datetime:

@@ -79,7 +79,7 @@ class Card:
 
     @cached_property
     def authority(self) -> Authority:
-        return Authority(self.proposal, self.policy, (each for each in self.decisions if each.is_standing_approval))
+        return Authority(self.proposal, self.policy, [each for each in self.decisions if each.is_standing_approval])
 
     @cached_property
     def holder(self) -> Member | None:

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 from channels.layers import get_channel_layer
 
+from tenants import hints
+
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 5
@@ -57,8 +59,8 @@ class Hub:
         while True:
             message = await layer.receive(channel)
             self.is_live = True
-            if message["type"] == "proposal.changed":
-                self.changed[message["id"]] = None
+            if message["type"] == hints.CHANGED:
+                self.changed |= dict.fromkeys(message["ids"])
                 self.has_news.set()
             else:
                 self._tell(message, {"present": message["seen"]} if message["type"] == "presence" else {})

@@ -137,16 +137,14 @@ class HttpConnector(Connector):
             return Blocked("bad_arguments", str(error))
         own = {"Idempotency-Key": call.key, "traceparent": call.traceparent}
         headers = {"Accept": "application/json"} | self.headers | {name: value for name, value in own.items() if value}
-        async with wire.client(headers) as client:
-            return await exchange(client, client.build_request(operation.method, url, params=query, json=body))
+        return await exchange(wire, operation.method, url, headers, params=query, json=body)
 
     async def list_tools(self, wire: Wire) -> Outcome:
         operations = {name: self.operation(name) for name in self.connection.operations}
         return Done({name: operation.definition for name, operation in operations.items() if operation})
 
     async def probe(self, wire: Wire) -> Outcome:
-        async with wire.client(self.headers) as client:
-            outcome = await exchange(client, client.build_request("HEAD", self.connection.url))
+        outcome = await exchange(wire, "HEAD", self.connection.url, self.headers)
         if wire.status == 401:
             return outcome
         return Done(f"Its base address answered {wire.status}. No operation was tried.")

@@ -48,6 +48,5 @@ class ModelConnector(Connector):
             path, headers = "/v1/models", {"x-api-key": self.token, "anthropic-version": "2023-06-01"}
         else:
             path, headers = "/models", {"Authorization": f"Bearer {self.token}"}
-        async with wire.client(headers) as client:
-            outcome = await exchange(client, client.build_request("GET", self.base_url + path))
+        outcome = await exchange(wire, "GET", self.base_url + path, headers)
         return Done("It listed its models.") if isinstance(outcome, Done) else outcome

@@ -55,8 +55,7 @@ class WebhookConnector(Connector):
         }
         if call.traceparent:
             headers["traceparent"] = call.traceparent
-        async with wire.client(headers) as client:
-            return await exchange(client, client.build_request("POST", self.connection.url, content=call.body))
+        return await exchange(wire, "POST", self.connection.url, headers, content=call.body)
 
     async def probe(self, wire: Wire) -> Outcome:
         outcome = await self.send(wire, Call(key=f"test-{uuid.uuid4()}", body=message("connection.test", {})))

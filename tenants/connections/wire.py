@@ -52,10 +52,17 @@ class _BoundedStream(httpx2.AsyncByteStream):
         await self.stream.aclose()
 
 
+def own_headers(headers: Mapping[str, str]) -> httpx2.Headers:
+    merged = httpx2.Headers({"User-Agent": "Mehet", "Accept": "*/*"})
+    merged.update(headers)
+    merged["Accept-Encoding"] = "identity"
+    return merged
+
+
 def client_over(transport: httpx2.AsyncBaseTransport, headers: Mapping[str, str], timeout: float) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         transport=transport,
-        headers={"User-Agent": "Mehet", **headers, "Accept-Encoding": "identity"},
+        headers=own_headers(headers),
         timeout=timeout,
         max_redirects=0,  # The MCP SDK follows redirects by itself, up to this number.
         trust_env=False,
@@ -77,8 +84,9 @@ class Wire(httpx2.AsyncBaseTransport):
         self.retry_after = ""
         self.outcome: Outcome | None = None  # Once set, it stands even if closing the session fails or hangs.
 
-    def client(self, headers: Mapping[str, str] | None = None) -> httpx2.AsyncClient:
-        return client_over(self, headers or {}, self.timeout)
+    def client(self) -> httpx2.AsyncClient:
+        """For a provider's SDK."""
+        return client_over(self, {}, self.timeout)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         acts = self.acts(request)

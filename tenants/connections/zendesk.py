@@ -72,8 +72,7 @@ class Api:
         self.wire, self.url, self.credentials = wire, url.rstrip("/"), credentials
 
     async def _exchange(self, method: str, path: str, headers: dict[str, str], **options: Any) -> Outcome:
-        async with self.wire.client(headers) as client:
-            return await exchange(client, client.build_request(method, self.url + path, **options))
+        return await exchange(self.wire, method, self.url + path, headers, **options)
 
     async def token(self, *, renew: bool) -> str:
         owner = (self.url, *self.credentials.values())

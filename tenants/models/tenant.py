@@ -1,5 +1,5 @@
 import zoneinfo
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -84,6 +84,12 @@ class TenantOwned(models.Model):
 
     class Meta:
         abstract = True
+
+    @classmethod
+    def of_all_tenants(cls) -> models.QuerySet[Self]:
+        manager: Any = cls.objects
+        rows: models.QuerySet[Self] = manager.with_scopes_disabled().all()
+        return rows
 
 
 class Configuration(TenantOwned):

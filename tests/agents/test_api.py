@@ -7,7 +7,7 @@ from django.db import OperationalError
 from django.test import Client
 
 from agents import keys
-from agents.api.waiting import HeldResponse
+from agents.api.holding import HeldResponse
 from agents.models import Agent, Key
 from approvals.kinds import BUILT_IN
 from tests.approvals.support import ago, answered, decided, withdraw

@@ -38,7 +38,7 @@ def bounce(company, proposal):
     """The provider reports that an executed action has failed after all."""
     company.set(proposal, look_at=ago())
     with company.scope():
-        started = lifecycle.start_lookup(company.tenant.pk, UUID(proposal["id"]))
+        started = lifecycle.start_lookup(UUID(proposal["id"]))
         refusal = Refused("bounced", "The card has expired.")
         lifecycle.finish_lookup(current_policy(company.tenant.pk), started, refusal)
     return company.get(proposal)

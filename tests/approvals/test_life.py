@@ -169,7 +169,7 @@ class Life(RuleBasedStateMachine):
         with suppress(Refusal):
             if how == "expire":
                 self.set(row, expires_at=ago())
-                lifecycle.expire(row.tenant_id, row.pk)
+                lifecycle.expire(row.pk)
             elif how == "withdraw":
                 lifecycle.withdraw(row.proposer, row.pk)
             else:
@@ -223,7 +223,7 @@ class Life(RuleBasedStateMachine):
         row = self.pick(index, "executed")
         if all(flight.claim.proposal_id != row.pk for flight in self.flights):
             self.set(row, look_at=ago())
-            started = lifecycle.start_lookup(row.tenant_id, row.pk)
+            started = lifecycle.start_lookup(row.pk)
             lifecycle.finish_lookup(self.policy, started, self.ledger.take_back(row))
 
     @when_any(*LIVE)

@@ -122,16 +122,16 @@ def test_a_lookup_added_later_settles_what_was_unknown_before(build, ledger):
 
 def test_a_second_delivery_of_the_task_asks_nothing(shop, unknown, hook):
     with shop.scope():
-        assert lifecycle.start_lookup(shop.tenant.pk, UUID(unknown["id"]))
+        assert lifecycle.start_lookup(UUID(unknown["id"]))
         look_up(shop.tenant.pk, UUID(unknown["id"]))
     assert calls(hook) == ["POST /refunds"]
 
 
 def test_a_stalled_lookup_does_not_overrule_a_later_one(shop, unknown):
     with shop.scope():
-        policy, stalled = current_policy(shop.tenant.pk), lifecycle.start_lookup(shop.tenant.pk, UUID(unknown["id"]))
+        policy, stalled = current_policy(shop.tenant.pk), lifecycle.start_lookup(UUID(unknown["id"]))
         shop.set(unknown, look_at=ago())
-        later = lifecycle.start_lookup(shop.tenant.pk, UUID(unknown["id"]))
+        later = lifecycle.start_lookup(UUID(unknown["id"]))
         lifecycle.finish_lookup(policy, later, Refused("refund_failed", "It came back."))
         lifecycle.finish_lookup(policy, stalled, Done({}))
     assert shop.get(unknown)["state"] == "failed"

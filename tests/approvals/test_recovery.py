@@ -174,11 +174,11 @@ def test_the_sweep_lapses_only_leases_that_have_run_out(acme):
 def test_one_bad_row_does_not_stop_the_sweep(acme, monkeypatch, error):
     proposals, expire, seen = [acme.submit(), acme.submit()], lifecycle.expire, []
 
-    def expire_all_but_the_first(tenant_id, proposal_id):
+    def expire_all_but_the_first(proposal_id):
         seen.append(proposal_id)
         if len(seen) == 1:
             raise error
-        expire(tenant_id, proposal_id)
+        expire(proposal_id)
 
     for proposal in proposals:
         acme.set(proposal, expires_at=ago())
