@@ -4,10 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
 from django.utils import timezone
-from django_scopes import scopes_disabled
 
 from agents.models import Callback
 from approvals.models import Proposal
@@ -17,6 +14,7 @@ from tenants import hints, statements
 from tenants.connections import webhook
 from tenants.connections.base import Call
 from tenants.connections.outcomes import Blocked, Done, Outcome
+from tenants.fairness import earliest
 
 DELIVER = "agents.deliver_callback"
 BACK_OFF_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * 3600, 5 * 3600, 16 * 3600, 24 * 3600, 24 * 3600)  # Three days.
@@ -43,10 +41,8 @@ def note_settling(proposal: Proposal, **kwargs: Any) -> None:
 
 
 def dispatch_due() -> None:
-    with scopes_disabled():
-        due = Callback.objects.filter(due_at__lte=timezone.now()).exclude(agent__callback__is_paused=True)
-    ranked = due.annotate(place=Window(RowNumber(), partition_by=F("agent"), order_by="due_at"))
-    for row in ranked.filter(place__lte=PER_AGENT).values_list("tenant", "agent", "pk"):
+    due = Callback.of_all_tenants().filter(due_at__lte=timezone.now()).exclude(agent__callback__is_paused=True)
+    for row in earliest(due, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 
 

@@ -42,7 +42,7 @@ def _schema(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object"} | schema if schema else {}
 
 
-def _source(value: Any) -> Any:
+def scalar_as_text(value: Any) -> Any:
     """YAML reads the CEL expressions 5 and true as a number and a boolean."""
     return str(value).lower() if isinstance(value, int | float) else value
 
@@ -56,7 +56,7 @@ def _expression(source: str) -> str:
 
 
 ObjectSchema = Annotated[dict[str, Any], AfterValidator(_schema)]
-Expression = Annotated[str, BeforeValidator(_source), AfterValidator(_expression)]
+Expression = Annotated[str, BeforeValidator(scalar_as_text), AfterValidator(_expression)]
 
 
 class WorkflowStep(Strict):

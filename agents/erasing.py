@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from agents.models import Callback, HostedRun, JournalEntry, Run, RunEvent, RunState, Span
 from approvals.lifecycle.erasing import ERASED
@@ -29,7 +29,9 @@ def erase_run(run: Run) -> None:
     with transaction.atomic():
         spans = Span.objects.filter(run=run)
         spans.update(input="", output="", note="")
-        spans.filter(is_reported=True).update(name=ERASED)  # An agent may put anything in a name.
+        # An agent may put anything in a name, and a tool without one is named after its span.
+        spans.filter(is_reported=True, tool=F("name")).update(tool=ERASED)
+        spans.filter(is_reported=True).update(name=ERASED)
         HostedRun.objects.filter(pk=run.pk).update(history="[]", output=None, error=None)
         for model in (RunEvent, JournalEntry):
             model.objects.filter(run=run.pk).delete()

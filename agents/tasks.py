@@ -6,7 +6,7 @@ from django.conf import settings
 from agents import callbacks
 from agents.hosted import states, worker
 from tenants.shares import Shares
-from tenants.tasks import working_for
+from tenants.working import working_for
 
 _callbacks = Shares(settings.WORKER_THREADS["background"] // 2, requeue=callbacks.dispatch)
 _runs = Shares(settings.WORKER_THREADS["runs"], requeue=states.dispatch)

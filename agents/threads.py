@@ -5,9 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from django_scopes import scope
-
-from tenants.tasks import release_database
+from tenants.working import release_database, scoped_to
 
 T = TypeVar("T")
 
@@ -21,7 +19,7 @@ class Threads:
     def __call__(self, work: Callable[[], T], tenant_id: int | None = None) -> "asyncio.Future[T]":
         def run() -> T:
             try:
-                with scope(tenant=tenant_id):
+                with scoped_to(tenant_id):
                     return work()
             finally:
                 release_database()

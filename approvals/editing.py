@@ -3,7 +3,6 @@
 import copy
 import json
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -13,7 +12,19 @@ from approvals.kinds.shape import Payload, Term
 from approvals.models import Kind
 from approvals.refusals import Invalid
 from tenants import money
-from tenants.storable import faults
+from tenants.storable import exact_number, faults
+
+OWN_FIELDS = ("csrfmiddlewaretoken", "version", "_shown_at")
+ESCAPE = "payload."
+
+
+def input_name(term: Term) -> str:
+    """A term's own name, unless that would clash with a field that every decision has."""
+    return ESCAPE + term.name if term.name in OWN_FIELDS or term.name.startswith(ESCAPE) else term.name
+
+
+def typed_in(posted: Mapping[str, Any]) -> dict[str, str]:
+    return {name.removeprefix(ESCAPE): posted[name] for name in posted if name not in OWN_FIELDS}
 
 
 def typed_form(term: Term) -> str:
@@ -25,12 +36,6 @@ def typed_form(term: Term) -> str:
     if term.control == "list":
         return "\n".join(term.value)
     return json.dumps(term.value, ensure_ascii=False) if term.control == "json" else as_text(term.value)
-
-
-def exact_number(literal: str) -> float | Decimal:
-    """Reads a JSON number. One that a float would round stays a Decimal, which `faults` then refuses by name."""
-    number = float(literal)
-    return number if Decimal(repr(number)) == Decimal(literal) else Decimal(literal)
 
 
 def _is_untouched(term: Term, typed: str) -> bool:
@@ -77,6 +82,5 @@ def edited_payload(kind: Kind, payload: Payload, typed: Mapping[str, str]) -> Pa
         holder[last] = _value_of(terms[name], text, kind.shape.keys(payload).currency)
         if holder[last] is None and not parents:
             del holder[last]
-    if problems := list(faults(edited)):
-        raise Invalid(problems)
+    Invalid.raise_any(faults(edited))
     return kind.shape.validate(edited)

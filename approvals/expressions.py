@@ -45,17 +45,14 @@ def compiled(source: str) -> cel.Program:
         raise ExpressionError(f"This is not valid CEL, {where}.") from error
 
 
-class MissingField(ExpressionError):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"There is no field {name!r}. An optional one needs has(…) first.")
-
-
 def evaluate(source: str, scope: cel.Context) -> Any:
     program = compiled(source)
     try:
         return program.execute(scope)
     except KeyError as error:
-        raise MissingField(str(error.args[0])) from error
+        raise ExpressionError(
+            f"There is no field {str(error.args[0])!r}. An optional one needs has(…) first."
+        ) from error
     except Exception as error:  # The library raises whichever built-in exception fits.
         raise ExpressionError(str(error)) from error
 

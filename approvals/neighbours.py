@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 class Neighbours:
-    """One query. The caller holds the subject's and the customer's lock."""
+    """One query finds them all. The caller holds the subject's and the customer's lock."""
 
     def __init__(self, proposal: Proposal) -> None:
         self.proposal, self.since = proposal, timezone.now() - CUSTOMER_WINDOW

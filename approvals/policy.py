@@ -58,6 +58,15 @@ class Policy:
     def name_of(self, principal_id: int) -> str:
         return self.names.get(principal_id) or Principal.objects.get(pk=principal_id).name
 
+    def acting_for(self, name: str, absent_id: int | None) -> str:
+        if absent_id is None:
+            return name
+        return _("%(deputy)s for %(absent)s") % {"deputy": name, "absent": self.name_of(absent_id)}
+
+    def path_of(self, proposal: Proposal) -> str:
+        """Of its page. Reversing it would take longer than the rest of a row."""
+        return f"/t/{self.tenant.slug}/proposals/{proposal.pk}/"
+
     def line_of(self, proposal: Proposal) -> Line:
         return self.kind_of(proposal).shape.line(proposal.payload, proposal.verified_name)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from http import HTTPStatus
+from itertools import islice
 
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
@@ -39,7 +40,7 @@ class Invalid(Refusal):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 
     def __init__(self, errors: Iterable[tuple[str, str]]) -> None:
-        self.errors = [(clean_text(path)[:200], clean_text(cause)[:500]) for path, cause in errors][:MOST_ERRORS]
+        self.errors = [(clean_text(path)[:200], clean_text(cause)[:500]) for path, cause in islice(errors, MOST_ERRORS)]
         super().__init__(" ".join(f"{path}: {cause}" if path else cause for path, cause in self.errors))
 
     @classmethod
@@ -47,6 +48,11 @@ class Invalid(Refusal):
         return cls(
             (".".join(map(str, entry["loc"])), cause_of(entry["type"], entry["msg"])) for entry in error.errors()
         )
+
+    @classmethod
+    def raise_any(cls, errors: Iterable[tuple[str, str]]) -> None:
+        if (refusal := cls(errors)).errors:
+            raise refusal
 
     def under(self, prefix: str) -> "Invalid":
         return Invalid((f"{prefix}.{path}" if path else prefix, cause) for path, cause in self.errors)

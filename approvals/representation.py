@@ -97,7 +97,7 @@ def represent(proposal: Proposal, policy: Policy) -> ProposalOut:
         after=proposal.after_id,
         metadata=proposal.metadata,
         trace_id=proposal.trace_id or None,
-        url=f"{settings.BASE_URL}/t/{policy.tenant.slug}/proposals/{proposal.pk}/",
+        url=settings.BASE_URL + policy.path_of(proposal),
         created_at=proposal.created_at,
         expires_at=proposal.expires_at,
     )

@@ -5,28 +5,23 @@ import time
 from collections.abc import Callable, Iterable
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Window
-from django.db.models.functions import RowNumber
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
-from django_scopes import scope, scopes_disabled
+from django_scopes import scope
 
 from approvals import lifecycle
 from approvals.execution.dispatch import dispatch, dispatch_checks, dispatch_lookup
 from approvals.models import Proposal, State
 from approvals.policy import current_policy, policy_of
+from tenants.fairness import earliest
 from tenants.models import Tenant
 from tenants.outages import DATABASE_LOST
 
 logger = logging.getLogger(__name__)
 
 BATCH = 200
-PER_CONNECTION = 50  # So that one connection's backlog cannot hide another's actions.
+PER_CONNECTION = 50
 STEP_SECONDS = 0.5  # A long step would delay the dispatch of actions.
-
-
-def _everyones() -> QuerySet[Proposal]:
-    with scopes_disabled():
-        return Proposal.objects.all()
 
 
 def _each(rows: Iterable[tuple[int, UUID]], act: Callable[[int, UUID], None]) -> None:
@@ -44,51 +39,58 @@ def _each(rows: Iterable[tuple[int, UUID]], act: Callable[[int, UUID], None]) ->
 
 
 def _dispatch_fairly(due: QuerySet[Proposal], time_field: str, send: Callable[[int, int, UUID], None]) -> None:
-    ranked = due.annotate(place=Window(RowNumber(), partition_by=F("connection"), order_by=time_field))
-    for row in ranked.filter(place__lte=PER_CONNECTION).order_by(time_field).values_list("tenant", "connection", "pk"):
+    for row in earliest(due, by=time_field, for_each="connection", most=PER_CONNECTION):
         send(*row)
 
 
 def dispatch_due_actions() -> None:
-    unbraked = _everyones().filter(
+    unbraked = Proposal.of_all_tenants().filter(
         tenant__is_paused=False, kind__connection__is_paused=False, proposer__is_suspended=False
     )
     _dispatch_fairly(unbraked.filter(run_at__lte=timezone.now(), lease=None), "run_at", dispatch)
 
 
 def dispatch_due_lookups() -> None:
-    _dispatch_fairly(_everyones().filter(look_at__lte=timezone.now()), "look_at", dispatch_lookup)
+    _dispatch_fairly(Proposal.of_all_tenants().filter(look_at__lte=timezone.now()), "look_at", dispatch_lookup)
 
 
 def dispatch_due_checks() -> None:
-    _dispatch_fairly(_everyones().filter(check_at__lte=timezone.now()), "check_at", dispatch_checks)
+    _dispatch_fairly(Proposal.of_all_tenants().filter(check_at__lte=timezone.now()), "check_at", dispatch_checks)
 
 
 def escalate_overdue() -> None:
-    overdue = _everyones().filter(state=State.PENDING, is_escalated=False, due_at__lte=timezone.now())
+    overdue = Proposal.of_all_tenants().filter(state=State.PENDING, is_escalated=False, due_at__lte=timezone.now())
     rows = overdue.filter(due_at__lt=F("expires_at")).values_list("tenant", "pk")
     _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.escalate(current_policy(tenant_id), pk))
 
 
 def lapse_leases() -> None:
-    lapsed = _everyones().filter(run_at__lte=timezone.now(), lease__isnull=False).values_list("tenant", "pk")
+    lapsed = (
+        Proposal.of_all_tenants().filter(run_at__lte=timezone.now(), lease__isnull=False).values_list("tenant", "pk")
+    )
     _each(lapsed[:BATCH], lambda tenant_id, pk: lifecycle.lapse(current_policy(tenant_id), pk))
 
 
-def expire_overdue() -> None:
-    overdue = _everyones().filter(state=State.PENDING, expires_at__lte=timezone.now()).values_list("tenant", "pk")
+def expire_undecided() -> None:
+    overdue = (
+        Proposal.of_all_tenants()
+        .filter(state=State.PENDING, expires_at__lte=timezone.now())
+        .values_list("tenant", "pk")
+    )
     _each(overdue[:BATCH], lambda _, pk: lifecycle.expire(pk))
 
 
 def follow_configuration() -> None:
-    pending = _everyones().filter(state=State.PENDING)
+    pending = Proposal.of_all_tenants().filter(state=State.PENDING)
     outdated = pending.filter(tenant=OuterRef("pk"), config_version__lt=OuterRef("config_version"))
     for tenant in Tenant.objects.filter(Exists(outdated)):
         follow_configuration_of(tenant)
 
 
 def follow_configuration_of(tenant: Tenant) -> None:
-    rows = _everyones().filter(tenant=tenant, state=State.PENDING, config_version__lt=tenant.config_version)
+    rows = Proposal.of_all_tenants().filter(
+        tenant=tenant, state=State.PENDING, config_version__lt=tenant.config_version
+    )
     _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.follow_configuration(policy_of(tenant), pk))
 
 
@@ -97,7 +99,7 @@ STEPS = [
     dispatch_due_actions,
     dispatch_due_checks,
     dispatch_due_lookups,
-    expire_overdue,
+    expire_undecided,
     escalate_overdue,
     follow_configuration,
 ]

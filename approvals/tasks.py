@@ -8,7 +8,7 @@ from approvals.execution.dispatch import CARRY_OUT, CHECK, LOOK_UP, dispatch, di
 from approvals.execution.lookups import look_up
 from approvals.execution.worker import attempt, check
 from tenants.shares import Shares
-from tenants.tasks import working_for
+from tenants.working import working_for
 
 _actions = Shares(settings.WORKER_THREADS["actions"], requeue=dispatch)
 # Checks, lookups and callbacks share one pool, and one tenant's cannot fill it between them.

@@ -19,7 +19,7 @@ from agents import waiting
 from agents.gateway import server as gateway
 from approvals.pages.live import socket_routes
 from mehet.handler import PooledHandler
-from tenants import hints
+from tenants import background, hints
 
 
 def _with_static_files(app: Any) -> ServeStaticASGI:
@@ -46,7 +46,7 @@ async def _lifespan(scope: Any, receive: Any, send: Any) -> None:
     async with _gateway.running():
         await send({"type": "lifespan.startup.complete"})
         await receive()
-    listener.cancel()
+    background.stop(listener)
     await asyncio.gather(listener, return_exceptions=True)
     await send({"type": "lifespan.shutdown.complete"})
 

@@ -85,6 +85,13 @@ def identity_providers() -> list[dict[str, Any]]:
     return [{"provider_id": "sso", "name": name, "client_id": client_id, "secret": secret, "settings": settings}]
 
 
+def mail() -> dict[str, Any]:
+    try:
+        return dict(env.email_url_config(text("EMAIL_URL") or "consolemail://"))
+    except ValueError:  # Its text can quote a piece of the password.
+        raise ImproperlyConfigured("EMAIL_URL cannot be read. Percent-encode its password.") from None
+
+
 def channel_prefix() -> str:
     """Redis pub/sub ignores database numbers, so installations that share a server would hear each other's hints."""
     try:

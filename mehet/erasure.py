@@ -1,16 +1,12 @@
-"""Erases one customer, or all that is past a tenant's retention. The audit chain holds no text, so it stays valid."""
+"""Erases one customer. The audit chain holds no text, so it stays valid."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID
 
-from celery import shared_task
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from agents import erasing as traces
 from agents.models import Run
@@ -18,15 +14,12 @@ from approvals import lifecycle
 from approvals.models import Proposal
 from approvals.policy import Policy, current_policy
 from approvals.searching import folded
-from tenants import audit, hints
+from tenants import audit
 from tenants.models import AuditText, Tenant
 from tenants.storable import clean_text
-from tenants.tasks import working_for
 
 TEXTS = ("search_text", "evidence", "metadata", "result", "error", "check_results")
 ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
-RETAIN = "mehet.apply_retention"
-RETENTION_INTERVAL_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,7 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     return Found(list(proposals.values()), list(runs), [pk for pk, text in trials if mentions(text)], busy)
 
 
-def _erase_proposal(policy: Policy, proposal_id: UUID) -> bool:
+def erase_proposal(policy: Policy, proposal_id: UUID) -> bool:
     with transaction.atomic():
         if is_erased := lifecycle.erase(policy, proposal_id):
             traces.forget_callbacks([proposal_id])
@@ -76,36 +69,6 @@ def erase(tenant: Tenant, found: Found) -> int:
         traces.erase_run(run)
     AuditText.objects.filter(pk__in=found.trials).delete()
     policy = current_policy(tenant.pk)
-    count = sum(_erase_proposal(policy, proposal.pk) for proposal in found.proposals)
+    count = sum(erase_proposal(policy, proposal.pk) for proposal in found.proposals)
     audit.record(tenant, "customer_erased", tenant_id=tenant.pk, data={"proposals": count, "runs": len(found.runs)})
     return count
-
-
-def apply_retention(tenant_id: int) -> None:
-    policy = current_policy(tenant_id)
-    if policy.tenant.retention_days is None:
-        return
-    cutoff = timezone.now() - timedelta(days=policy.tenant.retention_days)
-    traces.delete_runs_before(cutoff)
-    old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
-    erasable = old.filter(needs_attention=False, is_provisional=False).values_list("pk", flat=True)
-    while ids := list(erasable[: traces.BATCH]):
-        for proposal_id in ids:
-            _erase_proposal(policy, proposal_id)
-
-
-@shared_task(name=RETAIN)
-def retain(tenant_id: int) -> None:
-    with working_for(tenant_id):
-        apply_retention(tenant_id)
-
-
-class RetentionTimer:
-    def __init__(self) -> None:
-        self.due_at = 0.0
-
-    def dispatch_due(self) -> None:
-        if time.monotonic() >= self.due_at:
-            for tenant_id in Tenant.objects.exclude(retention_days=None).values_list("pk", flat=True):
-                hints.enqueue(RETAIN, tenant_id, queue="background")
-            self.due_at = time.monotonic() + RETENTION_INTERVAL_SECONDS

@@ -18,16 +18,14 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponseBase, StreamingHttpResponse
-from django.middleware.common import CommonMiddleware
-from django.middleware.locale import LocaleMiddleware
-from django.middleware.security import SecurityMiddleware
+from django.utils.module_loading import import_string
 from starlette.datastructures import Headers
 
 from agents.api.holding import AGAIN, EventStream, HeldResponse
 from agents.api.problems import problem
 from agents.traces import otlp
 from tenants import logs
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 
 class _ApiHandler(BaseHandler):
@@ -36,8 +34,8 @@ class _ApiHandler(BaseHandler):
     def __init__(self) -> None:
         self._view_middleware = self._template_response_middleware = self._exception_middleware = []  # type: ignore[var-annotated]
         chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
-        for middleware in (CommonMiddleware, LocaleMiddleware, SecurityMiddleware):
-            chain = convert_exception_to_response(middleware(chain))
+        for name in reversed(settings.API_MIDDLEWARE):
+            chain = convert_exception_to_response(import_string(name)(chain))
         self._middleware_chain = chain
 
 

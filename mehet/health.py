@@ -1,9 +1,8 @@
-from collections.abc import Callable
-
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 
-Handler = Callable[[HttpRequest], HttpResponse]
+from tenants.handlers import Handler
+from tenants.outages import DATABASE_LOST
 
 
 def health_middleware(get_response: Handler) -> Handler:
@@ -15,7 +14,7 @@ def health_middleware(get_response: Handler) -> Handler:
         try:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT 1")
-        except DatabaseError:
+        except DATABASE_LOST:
             return HttpResponse("The database is out of reach.\n", status=503, content_type="text/plain")
         return HttpResponse("ok\n", content_type="text/plain")
 

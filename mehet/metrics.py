@@ -1,6 +1,5 @@
 """/metrics, for Prometheus. The figures come from the database, so any one web process has them all."""
 
-from collections.abc import Callable
 from datetime import timedelta
 
 from django.conf import settings
@@ -13,9 +12,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, gen
 
 from approvals.models import Proposal, State
 from tenants import heartbeat
+from tenants.handlers import Handler
 from tenants.models import Tenant
-
-Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def _measured() -> CollectorRegistry:

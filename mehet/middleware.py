@@ -1,9 +1,7 @@
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 
-Handler = Callable[[HttpRequest], HttpResponse]
+from tenants.handlers import Handler
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "

@@ -77,6 +77,12 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "tenants.admin.scope.admin_scope_middleware",
 ]
+# The routes for proposals and runs get only these.
+API_MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+]
 
 ROOT_URLCONF = "mehet.urls"
 TEMPLATES = [
@@ -148,7 +154,7 @@ CACHES = {
     }
 }
 
-vars().update(environment.env.email_url_config(environment.text("EMAIL_URL") or "consolemail://"))
+vars().update(environment.mail())
 SENDS_MAIL = bool(environment.text("EMAIL_URL"))
 DEFAULT_FROM_EMAIL = (
     environment.text("MEHET_MAIL_FROM") or f"mehet@{'localhost' if _loopback == ALLOWED_HOSTS else _host}"

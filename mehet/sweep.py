@@ -2,29 +2,46 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from django.db import DatabaseError, close_old_connections
+from django.db import close_old_connections
 
 from agents import callbacks
 from agents.hosted import states as runs
 from approvals import sweep as approvals
 from approvals.alerts import sending as alerts
-from mehet.erasure import RetentionTimer
+from mehet import retention
 from tenants import heartbeat, logs, mail
-from tenants.absences import follow_periods
 from tenants.chain import sealing
-from tenants.changes import ChangeWatcher
+from tenants.changes import ChangeWatcher, follow_stand_ins
+from tenants.outages import DATABASE_LOST
 
 logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 0.5
 
 
+@dataclass
+class Every:
+    """A step that most sweeps skip."""
+
+    seconds: float
+    step: Callable[[], None]
+    due_at: float = 0
+
+    def __call__(self) -> None:
+        if time.monotonic() >= self.due_at:
+            self.step()
+            self.due_at = time.monotonic() + self.seconds
+
+
 class Sweeper:
     def __init__(self) -> None:
-        self.steps = [
-            heartbeat.Timer().dispatch_due,
-            follow_periods,
+        self.steps: list[Callable[[], None]] = [
+            Every(heartbeat.INTERVAL_SECONDS, heartbeat.dispatch),
+            follow_stand_ins,
             ChangeWatcher().announce,
             *approvals.STEPS,
             callbacks.dispatch_due,
@@ -32,7 +49,7 @@ class Sweeper:
             sealing.dispatch_due,
             alerts.dispatch_due,
             mail.dispatch_due,
-            RetentionTimer().dispatch_due,
+            Every(retention.INTERVAL_SECONDS, retention.dispatch),
         ]
 
     def sweep(self) -> None:
@@ -40,7 +57,7 @@ class Sweeper:
             logs.forget()
             try:
                 step()
-            except DatabaseError as error:
+            except DATABASE_LOST as error:
                 logger.warning("The sweep could not use the database: %s", error)
                 return
             except Exception:

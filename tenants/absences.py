@@ -1,4 +1,4 @@
-"""The page on which a supervisor names a stand-in, and the sweep's step that follows their periods."""
+"""The page on which a supervisor names a stand-in."""
 
 import datetime
 from typing import Any
@@ -12,7 +12,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST
-from django_scopes import scopes_disabled
 
 from tenants import audit
 from tenants.access import member_view
@@ -85,13 +84,3 @@ def end(request: HttpRequest, member: Member, stand_in_id: int) -> HttpResponse:
     stand_in.starts_at = min(stand_in.starts_at, stand_in.ends_at)
     _save(stand_in, member)
     return redirect("away", member.tenant.slug)
-
-
-def follow_periods() -> None:
-    now = timezone.now()
-    in_force = Q(starts_at__lte=now, ends_at__gt=now)
-    with scopes_disabled():
-        for stand_in in StandIn.objects.filter(in_force & Q(was_in_force=False) | ~in_force & Q(was_in_force=True)):
-            stand_in.was_in_force = stand_in.is_in_force
-            with transaction.atomic():
-                stand_in.save(update_fields=["was_in_force"])

@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRedirect
-from django_scopes import scope, scopes_disabled
+from django_scopes import scope
 
 from tenants import statements
 from tenants.models import Member, Tenant
@@ -21,10 +21,11 @@ from tenants.signin import second_factor
 
 
 def memberships(user_id: int | None) -> QuerySet[Member]:
-    with scopes_disabled():
-        return Member.objects.filter(user=user_id, user__is_active=True, is_active=True).select_related(
-            "tenant", "user"
-        )
+    return (
+        Member.of_all_tenants()
+        .filter(user=user_id, user__is_active=True, is_active=True)
+        .select_related("tenant", "user")
+    )
 
 
 @contextmanager

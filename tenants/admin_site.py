@@ -20,6 +20,10 @@ class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     index_template = "admin/overview.html"
     index_title = _("Overview")
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.disable_action("delete_selected")  # It would go past the audit log.
+
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Libraries register pages of their own, which know nothing of tenants or of the audit log."""
         if getattr(admin_class, "knows_tenants", False):

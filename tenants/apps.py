@@ -19,7 +19,7 @@ class TenantsConfig(AppConfig):
     def ready(self) -> None:
         from allauth.mfa import signals as mfa
 
-        import tenants.jobs  # noqa: F401
+        import tenants.tasks  # noqa: F401
         from tenants.audit_guard import protect_audit_events
         from tenants.changes import note_change
         from tenants.signin import second_factor

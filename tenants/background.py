@@ -6,9 +6,11 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 T = TypeVar("T")
+
+RECANCEL_SECONDS = 0.2
 
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
@@ -29,3 +31,9 @@ def start(call: Coroutine[Any, Any, T]) -> Future[T]:
 def wait_for(call: Coroutine[Any, Any, T]) -> T:
     release_database()  # A slow target must not hold a pooled database connection.
     return start(call).result()
+
+
+def stop(task: "asyncio.Future[Any]") -> None:
+    """Cancels it until it has ended. On Python 3.11, redis-py loses a cancellation that comes as it sends."""
+    if task.cancel():
+        task.get_loop().call_later(RECANCEL_SECONDS, stop, task)

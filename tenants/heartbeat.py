@@ -1,6 +1,5 @@
 """A beat takes the way of an approved action, so it proves the sweeper, the broker and a worker together."""
 
-import time
 from datetime import timedelta
 
 from django.utils import timezone
@@ -13,14 +12,8 @@ INTERVAL_SECONDS = 5
 SILENCE = timedelta(seconds=30)
 
 
-class Timer:
-    def __init__(self) -> None:
-        self.due_at = 0.0
-
-    def dispatch_due(self) -> None:
-        if time.monotonic() >= self.due_at:
-            hints.enqueue(BEAT, queue="actions")
-            self.due_at = time.monotonic() + INTERVAL_SECONDS
+def dispatch() -> None:
+    hints.enqueue(BEAT, queue="actions")
 
 
 def beat() -> None:

@@ -9,11 +9,12 @@ from django.utils import timezone
 from tenants import encryption, hints
 from tenants.models import Mail, Member
 from tenants.signin.invitations import invitation
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 logger = logging.getLogger(__name__)
 
 SEND = "tenants.send_mail"
+# Each is also its attempt's lease, which is all that the last one is for.
 BACK_OFF_SECONDS = (60, 60, 300, 900, 3600, 6 * 3600, 16 * 3600, 60)
 
 
@@ -47,14 +48,14 @@ def deliver(mail_id: int) -> None:
         return
     if mail.attempts >= len(BACK_OFF_SECONDS):
         logger.error("Mail %s was given up", mail_id)
-    elif due.update(
-        attempts=mail.attempts + 1, due_at=timezone.now() + timedelta(seconds=BACK_OFF_SECONDS[mail.attempts])
-    ):
-        try:
-            send_now(**invitation(mail.invited) if mail.invited else encryption.decrypt(mail.encrypted_message))
-        except (OSError, encryption.Unreadable) as error:
-            logger.warning("Mail %s could not be sent yet: %s", mail_id, error)
-            return
-    else:
+        stored.delete()
         return
-    stored.delete()
+    next_at = timezone.now() + timedelta(seconds=BACK_OFF_SECONDS[mail.attempts])
+    if not due.update(attempts=mail.attempts + 1, due_at=next_at):
+        return
+    try:
+        send_now(**invitation(mail.invited) if mail.invited else encryption.decrypt(mail.encrypted_message))
+    except (OSError, encryption.Unreadable) as error:
+        logger.warning("Mail %s could not be sent yet: %s", mail_id, error)
+    else:
+        stored.delete()

@@ -15,6 +15,12 @@ def clean_text(text: str) -> str:
     return UNSTORABLE.sub("\ufffd", text)
 
 
+def exact_number(literal: str) -> float | Decimal:
+    """Reads a JSON number. One that a float would round stays a Decimal, which `faults` then refuses by name."""
+    number = float(literal)
+    return number if Decimal(repr(number)) == Decimal(literal) else Decimal(literal)
+
+
 def faults(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[str, str]]:
     """Yields the dotted path and the cause of everything in `value` that cannot be stored as it is."""
 

@@ -1,31 +1,25 @@
-"""What every Celery task needs around it."""
+"""This app's Celery tasks."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from celery import shared_task
 
-from django import db
-from django_scopes import scope
-
-from tenants import logs
-from tenants.outages import DATABASE_LOST
-
-logger = logging.getLogger(__name__)
+from tenants import heartbeat, mail
+from tenants.chain import sealing
+from tenants.working import working_for
 
 
-def release_database() -> None:
-    """Gives a pooled connection back, and drops a broken one."""
-    if not db.connection.in_atomic_block:
-        db.close_old_connections()
+@shared_task(name=sealing.SEAL)
+def seal() -> None:
+    with working_for(None):
+        sealing.seal_all(wait_for_lock=False)
 
 
-@contextmanager
-def working_for(tenant_id: int | None) -> Iterator[None]:
-    try:
-        with scope(tenant=tenant_id):
-            yield
-    except DATABASE_LOST as error:
-        logger.warning("A task could not use the database, and is left to the sweeper: %s", error)
-    finally:
-        logs.forget()
-        release_database()
+@shared_task(name=mail.SEND)
+def send_mail(mail_id: int) -> None:
+    with working_for(None):
+        mail.deliver(mail_id)
+
+
+@shared_task(name=heartbeat.BEAT)
+def beat() -> None:
+    with working_for(None):
+        heartbeat.beat()

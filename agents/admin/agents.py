@@ -24,7 +24,10 @@ class AgentAdmin(ConfigurationAdmin):
         (
             _("Limits"),
             {
-                "description": _("Empty: no limit. An outside agent's cost is known only from the spans it sends."),
+                "description": _(
+                    "Steps and costs have no limit if left empty, but a hosted run then gets 100 steps. "
+                    "An outside agent's cost is known only from the spans it sends."
+                ),
                 "fields": [
                     ("steps_per_run", "steps_per_hour"),
                     ("cost_per_run", "cost_per_day"),

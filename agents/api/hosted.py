@@ -109,7 +109,7 @@ def stream_events(
     if not hosted.is_active and position >= hosted.last_event:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)  # Which tells a browser not to connect again.
     events = list(hosted.events.filter(number__gt=position)[:MOST_EVENTS])
-    position = events[-1].number if events else position
+    position = events[-1].number if events else max(position, hosted.last_event)  # Erasure deletes events.
     if position < hosted.last_event:  # More are ready.
         changed = asyncio.Event()
         changed.set()

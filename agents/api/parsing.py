@@ -2,14 +2,12 @@
 
 import json
 from http import HTTPStatus
-from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest
 
-from approvals.editing import exact_number
-from approvals.refusals import MOST_ERRORS, Invalid, Refusal
-from tenants.storable import DEEPEST, faults
+from approvals.refusals import Invalid, Refusal
+from tenants.storable import DEEPEST, exact_number, faults
 
 
 class NotJson(Refusal):
@@ -32,8 +30,7 @@ def json_body(request: HttpRequest) -> Any:
         raise Invalid([("", f"The body is nested more than {DEEPEST} levels deep.")]) from None
     except (ValueError, ArithmeticError) as error:
         raise NotJson(f"The body is not JSON in UTF-8: {error}.") from error
-    if problems := list(islice(faults(body), MOST_ERRORS)):
-        raise Invalid(problems)
+    Invalid.raise_any(faults(body))
     return body
 
 

@@ -54,6 +54,7 @@ class RunOut(Usage):
     steps: int = Field(description="What counts toward steps_per_run.")
     unpriced_calls: int = Field(description="Model calls that `cost` leaves out.")
     spans: list[SpanOut]
+    full: bool = Field(description="The run has reached the most spans that are read. Totals leave later ones out.")
     state: RunState | None = Field(None, description="Null unless Mehet runs the agent.")
     agent: str | None = Field(None, description="The hosted agent that hears the next message.")
     output: Any = Field(None, description="The answer to the last message.")
@@ -68,7 +69,8 @@ def _usage(source: object, cost: int | None) -> dict[str, object]:
 
 def _span_out(span: Span, reader: Agent, policy: Policy) -> SpanOut:
     # Knowing a trace id must not let an agent read what another's tools returned.
-    private = {"input": span.input, "output": span.output, "proposal_id": span.proposal_id and str(span.proposal_id)}
+    private = {name: getattr(span, name)[:SHOWN_CHARACTERS] for name in ("input", "output")}
+    private["proposal_id"] = span.proposal_id and str(span.proposal_id)
     optional: dict[str, object] = {"parent_span_id": span.parent_span_id, "code": span.code, "model": span.model}
     optional |= private if span.agent_id == reader.pk else dict.fromkeys(private)
     return SpanOut.model_validate(
@@ -93,6 +95,7 @@ def represent_run(run: Run, reader: Agent) -> RunOut:
         raise Run.DoesNotExist
     values = _usage(trace.totals, trace.totals.cost)
     values |= {"trace_id": run.trace_id, "steps": run.steps, "unpriced_calls": trace.totals.unpriced_calls}
+    values["full"] = trace.is_full
     if hosted:
         values |= {"state": hosted.state, "output": hosted.output, "error": hosted.error}
         values |= {"agent": policy.name_of(hosted.speaker_id), "waiting_for": states.awaited_proposals(hosted)}

@@ -5,15 +5,14 @@ import time
 from collections.abc import Collection
 from concurrent import futures
 
-from django.db import transaction
-
 from agents.models import Agent, Grant
 from tenants import audit
+from tenants.changes import reconfiguring
 from tenants.connections.outcomes import Done, Outcome
 from tenants.connections.tools import Definition
 from tenants.models import Connection, Tenant, Tool
 from tenants.models.tool import LONGEST_NAME
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 MOST_TOOLS = 2000
 
@@ -79,8 +78,7 @@ def store(connection: Connection, offered: dict[str, Definition]) -> bool:
     stored = Tool.objects.filter(connection=connection)
     if dict(stored.filter(offered__isnull=False).values_list("name", "offered")) == offered:
         return False
-    with transaction.atomic():
-        Tenant.objects.select_for_update(no_key=True).get(pk=connection.tenant_id)  # As every change of configuration.
+    with reconfiguring(connection.tenant_id):
         tools, watched = {tool.name: tool for tool in stored.all()}, _watched(connection)
         for name in tools.keys() | offered.keys():
             tool = tools.get(name) or Tool(tenant_id=connection.tenant_id, name=name, accepted=offered[name])

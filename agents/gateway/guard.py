@@ -4,7 +4,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from typing import Any
 
 from django.db import transaction
@@ -17,7 +16,7 @@ from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
-from approvals.refusals import MOST_ERRORS, Invalid, Refusal
+from approvals.refusals import Invalid, Refusal
 from tenants import background
 from tenants.connections.outcomes import Trouble
 from tenants.storable import faults
@@ -148,8 +147,7 @@ class Step:
 
     def _fault_in_arguments(self, offer: Offer | None) -> Answer | None:
         try:
-            if unstorable := list(islice(faults(self.arguments), MOST_ERRORS)):
-                raise Invalid(unstorable)
+            Invalid.raise_any(faults(self.arguments))
             if offer:
                 offer.check(self.arguments)
         except Invalid as error:

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Self
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agents.gateway.schemas import BrokenSchema, ToolSchema, without_header_marks
@@ -20,10 +19,11 @@ from approvals.models import Kind, Proposal
 from approvals.policy import Policy, current_policy
 from approvals.refusals import Invalid
 from approvals.representation import represent
+from tenants.changes import reconfiguring
 from tenants.connections.base import Call
 from tenants.connections.outcomes import Ambiguous, Done, Refused, Trouble
 from tenants.connections.tools import Definition, Result, error_result, result_of, text_of
-from tenants.models import Connection, Tenant, Tool
+from tenants.models import Connection, Tool
 
 KEY = {
     "type": "string",
@@ -187,10 +187,11 @@ class Held(ConnectionTool, Local):
         for kind in policy.kinds.values():
             if kind.is_tool_call and kind.connection_id == self.connection.pk:
                 return kind, policy
-        with transaction.atomic():
-            tenant = Tenant.objects.select_for_update(no_key=True).get(pk=policy.tenant.pk)
-            Kind.objects.get_or_create(tenant=tenant, name=TOOL_CALL, connection=self.connection, is_active=False)
-        return self._kind(current_policy(tenant.pk))
+        with reconfiguring(policy.tenant.pk):
+            Kind.objects.get_or_create(
+                tenant=policy.tenant, name=TOOL_CALL, connection=self.connection, is_active=False
+            )
+        return self._kind(current_policy(policy.tenant.pk))
 
     def answer(self, request: Request) -> Answer:
         kind, policy = self._kind(request.policy)

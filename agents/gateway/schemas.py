@@ -1,7 +1,6 @@
 """A JSON Schema that a tool's server wrote."""
 
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -10,7 +9,7 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 
 from approvals.kinds.schemas import faults_found_by
-from approvals.refusals import MOST_ERRORS, Invalid
+from approvals.refusals import Invalid
 
 
 class BrokenSchema(Exception):
@@ -33,8 +32,7 @@ class ToolSchema:
         return dialect(self.schema, registry=Registry())
 
     def check(self, value: Any) -> None:
-        if problems := list(islice(faults_found_by(self.validator, value), MOST_ERRORS)):
-            raise Invalid(problems)
+        Invalid.raise_any(faults_found_by(self.validator, value))
 
 
 def without_header_marks(schema: Any) -> Any:

@@ -26,7 +26,7 @@ from agents.traces.recording import Recording
 from approvals.policy import policy_of
 from tenants import encryption
 from tenants.connections.addresses import AddressRefused
-from tenants.connections.base import safe_to_store
+from tenants.connections.failures import safe_to_store
 from tenants.connections.outcomes import Blocked
 from tenants.models import Connection
 
@@ -74,11 +74,13 @@ class _Call:
         self.recording = Recording(self.agent, place.parent, Span.Kind.MODEL, definition.model_name, _shown(messages))
         span = self.recording.span
         span.model = definition.model_name
-        # No token is shorter than a byte, and writing to the cache is the dearest way to pay for one.
         prompt = [_shown(messages), getattr(messages[-1], "instructions", ""), parameters.output_object]
         prompt += [[tool.name, tool.description, tool.parameters_json_schema] for tool in parameters.tool_defs.values()]
-        size = len(to_json(prompt, fallback=str)) + FRAMING_TOKENS
-        self.worst = self._priced(input_tokens=size, cache_write_tokens=size, output_tokens=definition.max_tokens).cost
+        size = len(to_json(prompt, fallback=str)) + FRAMING_TOKENS  # No token is shorter than a byte.
+        most = {"input_tokens": size, "output_tokens": definition.max_tokens}
+        ways: list[dict[str, int]] = [{}, {"cache_write_tokens": size}, {"cache_read_tokens": size}]
+        costs = [self._priced(**most, **way).cost for way in ways]
+        self.worst = max((cost for cost in costs if cost is not None), default=None)
         self._reserve()
 
     def _priced(self, **counts: int) -> Span:

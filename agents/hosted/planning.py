@@ -14,7 +14,7 @@ from agents.hosted.workflow import run_workflow
 from agents.models import Span
 from approvals.kinds.schemas import faults_against
 from approvals.refusals import MOST_ERRORS, Invalid
-from tenants.connections.base import first_cause
+from tenants.connections.failures import first_cause
 
 PLAN = "run_plan"
 MOST_TASKS = 12

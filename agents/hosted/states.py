@@ -5,14 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
 from django.utils import timezone
-from django_scopes import scopes_disabled
 
 from agents import waiting
 from agents.models import HostedRun, RunEvent, RunState, Span
 from tenants import hints
+from tenants.fairness import earliest
 
 WORK = "agents.work_on_run"
 PER_AGENT = 100
@@ -23,10 +21,8 @@ def dispatch(tenant_id: int, agent_id: int, run_id: int | str) -> None:
 
 
 def dispatch_due() -> None:
-    with scopes_disabled():
-        due = HostedRun.objects.filter(due_at__lte=timezone.now())
-    ranked = due.annotate(place=Window(RowNumber(), partition_by=F("agent"), order_by="due_at"))
-    for row in ranked.filter(place__lte=PER_AGENT).values_list("tenant", "agent", "pk"):
+    due = HostedRun.of_all_tenants().filter(due_at__lte=timezone.now())
+    for row in earliest(due, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from agents import budgets
 from agents.gateway.access import access_of
 from agents.gateway.guard import Step
-from agents.gateway.offers import AWAITS_A_PERSON
+from agents.gateway.offers import AWAITS_A_PERSON, GetProposal
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.place import Place
 from agents.hosted.proposals import key_of
@@ -14,7 +14,7 @@ from tenants.audit import digest
 from tenants.connections.tools import Definition
 
 NOT_NOW = ("busy", "paused", "agent_suspended")  # Nothing was sent.
-IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output")
+IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error")
 ANSWERED_LATER = (
     "A person decides. The answer is the settled proposal, and only the state executed means that it happened."
 )
@@ -29,6 +29,8 @@ class ToolResult:
 async def offered(place: Place) -> dict[str, Definition]:
     def listed() -> dict[str, Definition]:
         definitions = access_of(place.agent_for_a_call()).for_listing(patient=True).definitions()
+        if query := definitions.get(GetProposal.name):  # A run waits by pausing, and never in a call.
+            del query["inputSchema"]["properties"]["wait"]
         return {
             name: {
                 "description": each.get("description", "").replace(AWAITS_A_PERSON, ANSWERED_LATER),

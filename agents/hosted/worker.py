@@ -17,7 +17,7 @@ from agents.models import HostedRun, RunEvent, RunState
 from tenants import background, logs
 from tenants.outages import DATABASE_LOST
 from tenants.storable import clean_text, made_storable
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 if TYPE_CHECKING:
     from agents.hosted.turn import Reply

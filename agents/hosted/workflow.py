@@ -9,6 +9,7 @@ from agents.hosted.journal import Failure
 from agents.hosted.place import Place
 from agents.models import Span
 from approvals import expressions
+from tenants.storable import json_or_none, made_storable
 
 
 async def run_workflow(place: Place, given: Any) -> dict[str, Any]:
@@ -35,4 +36,5 @@ async def _take(place: Place, step: WorkflowStep, arguments: dict[str, Any]) -> 
     result = await tools.call(place, step.tool_name, arguments)
     if result.code:
         raise Failure(result.code, f"Step {step.name}: {result.output}")
-    return result.output
+    parsed = json_or_none(result.output) if isinstance(result.output, str) else None  # Many tools send JSON as text.
+    return made_storable(parsed) if isinstance(parsed, dict | list) else result.output

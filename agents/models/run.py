@@ -21,10 +21,11 @@ class Run(TenantOwned):
     created_at = models.DateTimeField()
     steps = models.BigIntegerField(default=0)
     charged = models.BigIntegerField(default=0)  # Spent, or reserved for a call in flight.
-    # The lowest limits of all the agents that have taken a step in it.
+    # The lowest limits of all the agents that have a span or a proposal in it.
     step_limit = models.BigIntegerField()
     cost_limit = models.BigIntegerField()
-    strikes = models.JSONField(default=dict)  # For each tool, how often in a row its arguments were bad.
+    # For each tool: how often in a row its arguments were bad, and in which batch. Hosted agents each have their own.
+    strikes = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "trace_id"], name="run_trace_unique")]

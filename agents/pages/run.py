@@ -1,9 +1,6 @@
-"""One run, one of its spans, and the part of it that led to a proposal."""
+"""One run, and one of its spans."""
 
-import json
 from http import HTTPStatus
-from typing import Any
-from uuid import UUID, uuid4
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -11,11 +8,12 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from agents.budgets import NO_LIMIT
-from agents.models import HostedRun, Hosting, Run, RunEvent, RunState, Span
+from agents.models import HostedRun, Run, Span
+from agents.pages.conversation import as_text, conversation_in
 from agents.pages.waterfall import Waterfall
 from agents.traces import proposals
 from agents.traces.ingest import MOST_SPANS_IN_A_RUN
-from agents.traces.reading import MOST_PROPOSALS, Totals, Trace
+from agents.traces.reading import MOST_PROPOSALS, Trace
 from approvals.models import Proposal
 from approvals.pages.frame import frame
 from approvals.policy import policy_of
@@ -23,9 +21,6 @@ from approvals.refusals import Refusal
 from tenants.access import is_htmx, member_view
 from tenants.models import Member
 from tenants.storable import json_or_none
-
-MOST_IN_BRIEF = 30
-MOST_SAID = 500
 
 
 @require_safe
@@ -38,26 +33,10 @@ def page(request: HttpRequest, member: Member, trace_id: str) -> HttpResponse:
     return show(request, member, run)
 
 
-def _conversation(run: Run) -> dict[str, Any]:
-    hosted = HostedRun.objects.filter(pk=run.pk).defer("history").first()
-    if hosted is None:
-        return {}
-    said = hosted.events.exclude(type=RunEvent.Type.STATE).filter(number__lte=hosted.last_event)
-    events = list(said.reverse()[:MOST_SAID])[::-1]
-    lines = [
-        (event, _as_text(event.data.get("input", event.data.get("output", event.data.get("text")))))
-        for event in events
-        if event.type != RunEvent.Type.HOLDING or (event is events[-1] and hosted.is_active)
-    ]
-    is_workflow = Hosting.objects.filter(agent=hosted.agent_id).exclude(steps=[]).exists()
-    listens = not is_workflow and (hosted.is_active or hosted.state == RunState.DONE)
-    return {"hosted": hosted, "lines": lines, "listens": listens, "key": uuid4()}
-
-
 def show(
     request: HttpRequest, member: Member, run: Run, *, refusal: Refusal | None = None, draft: str = ""
 ) -> HttpResponse:
-    policy, conversation = policy_of(member.tenant), _conversation(run)
+    policy, conversation = policy_of(member.tenant), conversation_in(run)
     trace = Trace(run, policy, characters=1)
     waterfall = Waterfall(trace.spans, timezone.now())
     agents = {span.agent_id: policy.name_of(span.agent_id) for span in trace.spans}
@@ -80,13 +59,9 @@ def show(
     )
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-
-
 def _readable(text: str) -> str:
     parsed = json_or_none(text)
-    return _as_text(parsed) if isinstance(parsed, dict | list) else text
+    return as_text(parsed) if isinstance(parsed, dict | list) else text
 
 
 @require_safe
@@ -104,18 +79,3 @@ def span_page(request: HttpRequest, member: Member, trace_id: str, span_id: str)
     if is_htmx(request):
         return render(request, "agents/span_details.html", context)
     return render(request, "agents/span.html", frame(member, policy) | context)
-
-
-@require_safe
-@member_view
-def brief(request: HttpRequest, member: Member, proposal_id: UUID) -> HttpResponse:
-    proposal = get_object_or_404(Proposal.objects.all(), pk=proposal_id)
-    spans = Span.objects.filter(run__trace_id=proposal.trace_id, started_at__lte=proposal.created_at)
-    # An agent reports its own side of each gateway call too, and Mehet's record is the one to trust.
-    steps = spans.filter(kind__in=[Span.Kind.MODEL, Span.Kind.HANDOFF]) | spans.filter(
-        kind=Span.Kind.TOOL, is_reported=False
-    )
-    found = list(steps.defer("input", "output", "note").order_by("-started_at")[:MOST_SPANS_IN_A_RUN])
-    found = [span for span in found if span.proposal_id != proposal.pk]
-    context = {"steps": found[:MOST_IN_BRIEF][::-1], "earlier": len(found[MOST_IN_BRIEF:]), "totals": Totals.of(found)}
-    return render(request, "agents/brief.html", context)

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from agents.pages import run, runs, talking, usage
+from agents.pages import brief, run, runs, talking, usage
 
 RUN = r"^runs/(?P<trace_id>[0-9a-f]{32})/"
 
@@ -10,6 +10,6 @@ urlpatterns = [
     re_path(RUN + "talk$", talking.talk, name="talk"),
     re_path(RUN + "$", run.page, name="run"),
     re_path(RUN + r"spans/(?P<span_id>[0-9a-f]{16})/$", run.span_page, name="span"),
-    path("proposals/<uuid:proposal_id>/steps/", run.brief, name="proposal_steps"),
+    path("proposals/<uuid:proposal_id>/steps/", brief.page, name="proposal_steps"),
     path("usage/", usage.page, name="usage"),
 ]

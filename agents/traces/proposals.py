@@ -10,6 +10,7 @@ from django_scopes import scope
 from agents import budgets
 from agents.models import Agent, Span
 from agents.traces import export
+from agents.traces.context import Parent
 from agents.traces.recording import content
 from approvals.models import Proposal, State
 from approvals.policy import Policy, current_policy
@@ -59,7 +60,7 @@ def _spans(proposal: Proposal, events: list[AuditEvent], policy: Policy) -> Iter
         return Span(
             agent_id=proposal.proposer_id,
             span_id=digest([str(proposal.pk), event.pk, span_kind])[:16],
-            parent_span_id=proposal.traceparent[36:52],
+            parent_span_id=parent.span_id if (parent := Parent.read(proposal.traceparent)) else "",
             proposal_id=proposal.pk,
             kind=span_kind,
             name=name,

@@ -46,7 +46,6 @@ class Trace:
     """Of each input, output and note, the first `characters` are loaded."""
 
     def __init__(self, run: Run, policy: Policy, *, characters: int) -> None:
-        self.run = run
         self.proposals = list(Proposal.objects.filter(trace_id=run.trace_id).order_by("created_at")[:MOST_PROPOSALS])
         beginnings = {f"{name}_start": Left(name, characters) for name in CONTENT}
         stored = Span.objects.filter(run=run).defer(*CONTENT).annotate(**beginnings).order_by("id")

@@ -75,7 +75,7 @@ def sections_for(subscription: Subscription, policy: Policy) -> list[Section]:
         )
         if found := [row.pk for row in rows if _is_for(row, topic, member_ids)]:
             shown = Proposal.objects.filter(pk__in=found[:MOST_LISTED]).order_by("due_at")
-            items = [(_line(row, policy), f"{queue}proposals/{row.pk}/") for row in shown]
+            items = [(_line(row, policy), settings.BASE_URL + policy.path_of(row)) for row in shown]
             whole = queue + ("attention/" if topic == Topic.ATTENTION else "")
             sections.append(Section(_heading(topic, len(found)), items, whole if found[MOST_LISTED:] else ""))
             listed |= set(map(str, found))

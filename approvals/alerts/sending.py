@@ -9,7 +9,6 @@ from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
-from django_scopes import scopes_disabled
 
 from approvals.alerts import slack
 from approvals.alerts.digest import ACTIONS, Section, sections_for
@@ -24,6 +23,7 @@ logger = logging.getLogger(__name__)
 ALERT = "approvals.alert"
 GATHER = timedelta(seconds=10)
 QUIET = timedelta(minutes=2)  # After a message. It is also the lease, and the pause after a failure.
+AT_A_TIME = 8  # For each sweep and queue. More would only pile up behind a slow server.
 WORTH_TELLING = {action for actions in ACTIONS.values() for action in actions}
 BEHIND = Q(newest__gt=F("told"))
 
@@ -44,10 +44,9 @@ def note_news(tenant_id: int, events: list[AuditEvent], first: int, **kwargs: An
 
 
 def dispatch_due() -> None:
-    with scopes_disabled():
-        due = Subscription.objects.filter(BEHIND, not_before__lte=timezone.now()).order_by("not_before")
+    due = Subscription.of_all_tenants().filter(BEHIND, not_before__lte=timezone.now()).order_by("not_before")
     for queue, own in {"mail": due.filter(channel=None), "background": due.filter(member=None)}.items():
-        for tenant_id, pk in own.values_list("tenant", "pk")[:8]:
+        for tenant_id, pk in own.values_list("tenant", "pk")[:AT_A_TIME]:
             hints.enqueue(ALERT, tenant_id, pk, queue=queue)
 
 

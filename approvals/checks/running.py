@@ -60,7 +60,7 @@ class Findings:
         return values | ({"verified_name": self.verified_name} if self.verified_name else {})
 
 
-class Inquiry:
+class CheckRun:
     def __init__(self, proposal: Proposal, policy: Policy) -> None:
         self.proposal, self.checks = proposal, policy.checks_of(policy.kind_of(proposal))
         self.variables = variables(proposal, policy)

@@ -7,12 +7,12 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals import lifecycle
-from approvals.checks.running import Inquiry
+from approvals.checks.running import CheckRun
 from approvals.execution.retries import LEASE_MARGIN
 from approvals.policy import current_policy
 from tenants.connections.outcomes import NotTaken, Outcome
 from tenants.outages import DATABASE_LOST
-from tenants.tasks import release_database
+from tenants.working import release_database
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ RECORDING_PAUSES = (0.5, 1, 2, 4, 8, 15)
 def check(tenant_id: int, proposal_id: UUID) -> None:
     policy = current_policy(tenant_id)
     if proposal := lifecycle.start_checks(policy, proposal_id):
-        findings = Inquiry(proposal, policy).run()
+        findings = CheckRun(proposal, policy).run()
         lifecycle.finish_checks(current_policy(tenant_id), proposal, findings)
 
 
@@ -30,7 +30,7 @@ def attempt(tenant_id: int, proposal_id: UUID) -> None:
     policy = current_policy(tenant_id)
     claim = lifecycle.claim(policy, proposal_id)
     while isinstance(claim, lifecycle.Hold):
-        claim.findings = Inquiry(claim.proposal, policy).run()
+        claim.findings = CheckRun(claim.proposal, policy).run()
         policy = current_policy(tenant_id)
         claim = lifecycle.claim(policy, proposal_id, claim)
     if claim is None:

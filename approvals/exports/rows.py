@@ -85,5 +85,5 @@ def cells_of(proposal: Proposal, policy: Policy) -> list[Cell]:
         local(proposal.settled_at),
         proposal.reference,
         one_line(str(policy.line_of(proposal))),
-        f"{settings.BASE_URL}/t/{policy.tenant.slug}/proposals/{proposal.pk}/",
+        settings.BASE_URL + policy.path_of(proposal),
     ]

@@ -6,7 +6,7 @@ from approvals.lifecycle.checking import finish_checks, recheck, start_checks
 from approvals.lifecycle.decisions import approve, edit, reject, undo
 from approvals.lifecycle.endings import expire, withdraw
 from approvals.lifecycle.erasing import can_erase, erase
-from approvals.lifecycle.inquiries import finish_lookup, start_lookup
+from approvals.lifecycle.lookups import finish_lookup, start_lookup
 from approvals.lifecycle.reassessment import escalate, follow_configuration
 from approvals.lifecycle.recovery import dismiss, resolve, retry
 from approvals.lifecycle.sharing import add_note, pass_on

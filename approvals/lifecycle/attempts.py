@@ -7,23 +7,21 @@ from datetime import datetime, timedelta
 from django.db.models import Sum
 from django.utils import timezone
 
-from approvals.assessment import Values
 from approvals.checks.running import Findings, time_needed
 from approvals.execution.calls import build_call
-from approvals.execution.retries import LEASE_MARGIN, may_send_again, next_step
-from approvals.execution.watching import next_look
+from approvals.execution.retries import LEASE_MARGIN, may_send_again
 from approvals.expressions import ExpressionError
-from approvals.lifecycle.change import change, note
+from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.checking import take_findings
-from approvals.lifecycle.endings import release_followers, withdraw_followers
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import reassess, reassess_siblings
+from approvals.lifecycle.outcomes import end, stumble, succeed
+from approvals.lifecycle.reassessment import reassess
 from approvals.models import Proposal, State
 from approvals.policy import Policy
 from tenants import statements
 from tenants.audit import digest
 from tenants.connections.base import Call
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome, Refused, Trouble
+from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome
 from tenants.models import Connection
 
 SUBJECT_BUSY_WAIT = timedelta(seconds=0.4)
@@ -56,8 +54,12 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
             held = None  # If there was one, it has run out, and its findings are stale.
         elif held is None or held.proposal.run_at != proposal.run_at:
             return None
-        if proposal.state == State.APPROVED and (cleared := _clearance(proposal, policy, held)) is not True:
-            return cleared or None
+        if proposal.state == State.APPROVED:
+            clearance = _clearance(proposal, policy, held)
+            if isinstance(clearance, Hold):
+                return clearance
+            if not clearance:
+                return None
         call = _first_call(proposal, policy) if proposal.state == State.APPROVED else _repeated_call(proposal, policy)
         if call is None:
             return None
@@ -85,11 +87,11 @@ def _clearance(proposal: Proposal, policy: Policy, held: Hold | None) -> bool | 
         return proposal.state == State.APPROVED
     mark, findings = _subject_mark(proposal), held.findings if held else None
     if not (held and findings and held.subject_mark == mark and findings.checks_digest == proposal.checks_digest):
-        note(proposal, {"run_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
+        keep_books(proposal, {"run_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
         return Hold(proposal, mark)
     take_findings(proposal, policy, findings)
     if proposal.state == State.APPROVED and findings.is_worth_waiting:
-        note(proposal, {"run_at": findings.try_again_at, "check_at": None})
+        keep_books(proposal, {"run_at": findings.try_again_at, "check_at": None})
         return False
     return proposal.state == State.APPROVED
 
@@ -117,10 +119,10 @@ def must_wait(proposal: Proposal) -> bool:
     """Puts an approved action off while the one before it, or another on its subject, is not through."""
     # Not locked: a proposal that ends locks its followers, and the opposite order would deadlock.
     if proposal.after_id and not Proposal.objects.filter(pk=proposal.after_id, state=State.EXECUTED).exists():
-        note(proposal, {"run_at": None})
+        keep_books(proposal, {"run_at": None})
         return True
     if proposal.subject and statements.exists(Proposal, "subject = %s AND state = 'executing'", proposal.subject):
-        note(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
+        keep_books(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
         return True
     return False
 
@@ -142,58 +144,11 @@ def record_outcome(policy: Policy, claim: Claim, outcome: Outcome) -> None:
         if isinstance(outcome, Done):
             succeed(proposal, policy, claim.call.key, outcome)
         elif proposal.lease == claim.lease:
-            _stumble(proposal, policy, outcome)
+            stumble(proposal, policy, outcome)
         # Otherwise the lease lapsed, and the attempt already counts as ambiguous.
 
 
 def lapse(policy: Policy, proposal_id: uuid.UUID) -> None:
     with locked(proposal_id) as proposal:
         if proposal.lease and proposal.run_at and proposal.run_at <= timezone.now():
-            _stumble(proposal, policy, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call."))
-
-
-def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, looked_up: bool = False) -> None:
-    previous, same_key = proposal.state, key == proposal.key
-    if outcome.is_provisional and (proposal.refused_by_target or not same_key):
-        return  # A stalled worker's news, which the target's later word has overtaken.
-    if previous == State.EXECUTED and same_key:
-        if proposal.result is None and outcome.result is not None:  # A person had resolved it.
-            change(proposal, "confirmed", {"result": outcome.result})
-        return
-    # Anywhere but here, people have been told something else, and may have acted on it.
-    late = previous != (State.UNKNOWN if looked_up else State.EXECUTING) or not same_key
-    values: Values = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
-    look_at = next_look(proposal, policy, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
-    values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
-    change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
-    release_followers(proposal)
-    if previous == State.UNKNOWN:
-        reassess_siblings(proposal, policy)
-
-
-def _stumble(proposal: Proposal, policy: Policy, trouble: Trouble) -> None:
-    step = next_step(proposal, policy.kind_of(proposal).connection, trouble)
-    values: Values = {
-        "may_have_happened": proposal.may_have_happened or isinstance(trouble, Ambiguous),
-        "sent_under_key": proposal.sent_under_key or trouble.reached_target,
-    }
-    if isinstance(step, timedelta):
-        values |= {"lease": None, "run_at": timezone.now() + step}
-        change(proposal, "postponed", values, data={"code": trouble.code}, text={"reason": trouble.message})
-    else:
-        values["refused_by_target"] = step == State.FAILED and isinstance(trouble, Refused)
-        end(proposal, policy, step, trouble, values)
-
-
-def end(proposal: Proposal, policy: Policy, state: State, trouble: Trouble, values: Values | None = None) -> None:
-    message = trouble.message
-    if state == State.UNKNOWN and not isinstance(trouble, Ambiguous):
-        message += " An earlier attempt may have worked."
-    ending = {"state": state, "error": {"code": trouble.code, "message": message}, "needs_attention": True}
-    if state == State.UNKNOWN:
-        ending["look_at"] = timezone.now()
-    change(proposal, state.value, ending | (values or {}), data={"code": trouble.code}, text={"reason": message})
-    if state == State.FAILED:
-        withdraw_followers(proposal)
-    else:
-        reassess_siblings(proposal, policy)
+            stumble(proposal, policy, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call."))

@@ -1,7 +1,6 @@
-"""The one way that a proposal's row is written, and the moves that several changes share."""
+"""Writes a proposal's row: with an audit event by `change`, and without one by `keep_books`."""
 
 import logging
-from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.dispatch import Signal
@@ -11,12 +10,11 @@ from django.utils.translation import gettext as _
 from approvals import searching
 from approvals.assessment import Values
 from approvals.execution.dispatch import dispatch, dispatch_checks
-from approvals.models import SETTLED, WAITING, Decision, Proposal, State, Verdict
-from approvals.policy import Policy
+from approvals.models import SETTLED, WAITING, Proposal, State
 from approvals.refusals import Conflict
 from tenants import audit, hints, statements
 from tenants.changes import tenant_group
-from tenants.models import Member, Principal
+from tenants.models import Principal
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +49,7 @@ def change(
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 
-def note(proposal: Proposal, values: Values) -> None:
+def keep_books(proposal: Proposal, values: Values) -> None:
     """Writes columns that are bookkeeping, and no event in the proposal's life."""
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)
@@ -86,52 +84,3 @@ def announce(
     changed.send(Proposal, proposal=proposal, previous=previous)
     if proposal.state == State.APPROVED and proposal.run_at and proposal.run_at <= timezone.now():
         dispatch(proposal.tenant_id, proposal.connection_id, proposal.pk)
-
-
-def record_decision(
-    proposal: Proposal,
-    policy: Policy,
-    verdict: Verdict,
-    *,
-    by: str,
-    member: Member | None = None,
-    on_behalf_of: Member | None = None,
-    reason: str = "",
-    shown_at: datetime | None = None,
-) -> None:
-    decision = Decision(
-        tenant_id=proposal.tenant_id,
-        proposal_id=proposal.pk,
-        member=member,
-        on_behalf_of=on_behalf_of,
-        by=by,
-        verdict=verdict,
-        reason=reason,
-        version=proposal.version,
-        line=str(policy.line_of(proposal)),
-        waited=timezone.now() - proposal.queued_at,
-        looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
-        over_warning=bool(proposal.flags),
-    )
-    statements.insert(decision)
-
-
-def void_approvals(proposal: Proposal) -> None:
-    Decision.objects.filter(proposal=proposal, verdict=Verdict.APPROVE, voided=False).update(voided=True)
-
-
-def as_new_version(proposal: Proposal) -> Values:
-    void_approvals(proposal)
-    return {"version": proposal.version + 1}
-
-
-def as_pending(proposal: Proposal) -> Values:
-    """Any return to the queue renews the deadlines."""
-    if proposal.state == State.PENDING:
-        return {}
-    return {"state": State.PENDING, "approved_at": None, "expires_at": timezone.now() + proposal.lifetime}
-
-
-def as_approved(policy: Policy) -> Values:
-    now = timezone.now()
-    return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=policy.tenant.undo_seconds)}

@@ -6,12 +6,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.checks.running import Findings, time_needed
-from approvals.lifecycle.change import note
+from approvals.lifecycle.change import keep_books
 from approvals.lifecycle.endings import reject_in_the_name_of
 from approvals.lifecycle.guards import require_state, require_supervisor
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import reassess
-from approvals.models import WAITING, Proposal, State
+from approvals.lifecycle.reassessment import bring_up_to_date, reassess
+from approvals.models import Proposal, State
 from approvals.policy import Policy, policy_of
 from approvals.refusals import Conflict
 from tenants.models import Member
@@ -20,18 +20,16 @@ from tenants.models import Member
 def start_checks(policy: Policy, proposal_id: UUID) -> Proposal | None:
     """The proposal, if its checks are due. Its `check_at` is now their lease."""
     with locked(proposal_id) as proposal:
-        if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
-            reassess(proposal, policy)
+        bring_up_to_date(proposal, policy)
         if proposal.check_at is None or proposal.check_at > timezone.now():
             return None
-        note(proposal, {"check_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
+        keep_books(proposal, {"check_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
         return proposal
 
 
 def finish_checks(policy: Policy, started: Proposal, findings: Findings) -> None:
     with locked(started.pk) as proposal:
-        if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
-            reassess(proposal, policy)
+        bring_up_to_date(proposal, policy)
         if proposal.check_at == started.check_at:  # Otherwise the terms or the checks have changed meanwhile.
             take_findings(proposal, policy, findings)
 
@@ -52,5 +50,5 @@ def recheck(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
         require_state(proposal, policy_of(member.tenant), version, State.PENDING)
         if not proposal.checks_digest:
             raise Conflict(_("This kind has no checks."))
-        note(proposal, {"check_at": timezone.now()})
+        keep_books(proposal, {"check_at": timezone.now()})
     return proposal

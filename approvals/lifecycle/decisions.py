@@ -11,11 +11,12 @@ from approvals.assessment import Assessment
 from approvals.authority import Authority
 from approvals.editing import edited_payload
 from approvals.kinds.shape import Payload
-from approvals.lifecycle.change import as_approved, change, record_decision
+from approvals.lifecycle.change import change
 from approvals.lifecycle.endings import withdraw_followers
 from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import as_requeued, reassess, standing_approvals
+from approvals.lifecycle.moves import as_approved, record_decision
+from approvals.lifecycle.reassessment import reassess, requeue, standing_approvals
 from approvals.models import Proposal, State, Verdict
 from approvals.policy import Policy, policy_of
 from approvals.refusals import Invalid, Outdated
@@ -65,7 +66,7 @@ def _change_terms(proposal: Proposal, policy: Policy, member: Member, payload: P
         raise Invalid([("", _("These terms were sent once already, and may have been acted on. They cannot change."))])
     before = proposal.payload
     terms = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
-    assessment = as_requeued(proposal, policy, terms | asdict(policy.kind_of(proposal).shape.keys(payload)))
+    assessment = requeue(proposal, policy, terms | asdict(policy.kind_of(proposal).shape.keys(payload)))
     change(proposal, "edited", assessment.values, actor=member, text={"before": before, "after": payload})
     return assessment
 
@@ -100,5 +101,5 @@ def undo(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
         require_supervisor(member)
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
         require_state(proposal, policy, version, State.APPROVED, *([State.PENDING] if has_approved else []))
-        change(proposal, "undone", as_requeued(proposal, policy).values, actor=member)
+        change(proposal, "undone", requeue(proposal, policy).values, actor=member)
     return proposal

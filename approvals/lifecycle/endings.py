@@ -5,8 +5,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals.assessment import Values
-from approvals.lifecycle.change import change, note, record_decision, void_approvals
+from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
+from approvals.lifecycle.moves import record_decision, void_approvals
 from approvals.models import Proposal, State, Verdict
 from approvals.policy import Policy
 from approvals.refusals import Conflict
@@ -62,4 +63,4 @@ def release_followers(proposal: Proposal) -> None:
     # All are locked, because a worker may be putting one off at this moment.
     for follower in _locked_followers(proposal):
         if follower.state == State.APPROVED and follower.run_at is None:
-            note(follower, {"run_at": timezone.now()})
+            keep_books(follower, {"run_at": timezone.now()})

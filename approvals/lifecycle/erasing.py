@@ -6,7 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals.kinds import BUILT_IN
-from approvals.lifecycle.change import change, note
+from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
 from approvals.models import Decision, Kind, Proposal
 from approvals.policy import Policy
@@ -42,7 +42,7 @@ def erase(policy: Policy, proposal_id: UUID) -> bool:
             return False
         kind, original = policy.kind_of(proposal), proposal.original_payload
         subject = proposal.subject if kind.family in BUILT_IN else ""
-        note(
+        keep_books(
             proposal,
             dict.fromkeys(["rationale", "customer", "verified_name"], "")
             | dict.fromkeys(["call", "result", "look_at"])

@@ -5,8 +5,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals.assessment import Assessment, Values, assess
-from approvals.lifecycle.change import as_approved, as_new_version, as_pending, change, note
+from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
+from approvals.lifecycle.moves import as_approved, as_pending, void_and_raise_version
 from approvals.models import WAITING, Decision, Proposal, State
 from approvals.policy import Policy
 from tenants import statements
@@ -26,9 +27,11 @@ def standing_approvals(proposal: Proposal) -> list[Decision]:
     )
 
 
-def as_requeued(proposal: Proposal, policy: Policy, changes: Values | None = None) -> Assessment:
-    """As a new version in the queue, with no approvals."""
-    return assess(proposal, policy, (changes or {}) | as_new_version(proposal) | as_pending(proposal), entering=True)
+def requeue(proposal: Proposal, policy: Policy, changes: Values | None = None) -> Assessment:
+    """Voids its approvals, and assesses it as a new version in the queue. The caller writes that."""
+    return assess(
+        proposal, policy, (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal), entering=True
+    )
 
 
 def reassess(
@@ -52,8 +55,9 @@ def reassess(
         assessment = assess(proposal, policy, changes, approvals=approvals, entering=True)
 
     if assessment.has_new_warning or retargeted:
+        # The timeline gets one verb, and these say more than "sent back".
         verb = "warned" if assessment.has_new_warning else "retargeted"
-        assessment = assess(proposal, policy, changes | as_new_version(proposal), entering=goes_back)
+        assessment = assess(proposal, policy, changes | void_and_raise_version(proposal), entering=goes_back)
     elif lapsed := assessment.authority.lapsed:
         verb = "authority_lost"
         Decision.objects.filter(pk__in=[approval.pk for approval in lapsed]).update(voided=True)
@@ -69,7 +73,7 @@ def reassess(
         found = [result["text"] for result in values.get("check_results", []) if result["text"]]
         change(proposal, verb, values, text={"reason": " · ".join(new or found)} if new or found else None)
     elif values:
-        note(proposal, values)
+        keep_books(proposal, values)
     return assessment
 
 
@@ -80,17 +84,20 @@ def reassess_siblings(proposal: Proposal, policy: Policy) -> None:
             reassess(sibling, policy)
 
 
+def bring_up_to_date(proposal: Proposal, policy: Policy) -> None:
+    if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
+        reassess(proposal, policy)
+
+
 def follow_configuration(policy: Policy, proposal_id: UUID) -> None:
     with locked(proposal_id) as proposal:
-        if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
-            reassess(proposal, policy)
+        bring_up_to_date(proposal, policy)
 
 
 def escalate(policy: Policy, proposal_id: UUID) -> None:
     """It brings an overdue proposal to a team's notice, and gives nobody more authority."""
     with locked(proposal_id) as proposal:
-        if proposal.state == State.PENDING and proposal.config_version < policy.tenant.config_version:
-            reassess(proposal, policy)  # Its deadline may have moved.
+        bring_up_to_date(proposal, policy)  # Its deadline may have moved.
         if proposal.state == State.PENDING and not proposal.is_escalated and proposal.due_at <= timezone.now():
             verb = "escalated" if policy.kind_of(proposal).escalate_to_id else "overdue"
             reassess(proposal, policy, {"is_escalated": True}, verb=verb)

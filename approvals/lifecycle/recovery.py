@@ -9,7 +9,7 @@ from approvals.lifecycle.change import change
 from approvals.lifecycle.endings import release_followers, withdraw_followers
 from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import as_requeued, reassess_siblings
+from approvals.lifecycle.reassessment import reassess_siblings, requeue
 from approvals.models import Proposal, State
 from approvals.policy import policy_of
 from approvals.refusals import Conflict, Invalid
@@ -32,7 +32,7 @@ def retry(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
             values |= {"sent_under_key": False, "refused_by_target": False}
         if proposal.refused_by_target or not proposal.sent_under_key:
             values["call"] = None
-        change(proposal, "retried", as_requeued(proposal, policy, values).values, actor=member)
+        change(proposal, "retried", requeue(proposal, policy, values).values, actor=member)
     return proposal
 
 

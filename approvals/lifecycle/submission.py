@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from approvals.assessment import assess
 from approvals.kinds.shape import Payload
-from approvals.lifecycle.change import announce, as_approved, change, record_decision
+from approvals.lifecycle.change import announce, change
 from approvals.lifecycle.endings import reject_in_the_name_of, withdraw_as_orphan
 from approvals.lifecycle.locks import lock_place_of
+from approvals.lifecycle.moves import as_approved, record_decision
 from approvals.lifecycle.room import take_room
 from approvals.models import Kind, Proposal, State, Verdict
 from approvals.policy import Policy
@@ -74,7 +75,7 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
         trace_id=submission.traceparent[3:35],
         idempotency_key=submission.idempotency_key,
         request_digest=digest([kind.name, payload, str(submission.after), *extras]),
-        payload_digest=digest([kind.name, payload]),
+        repeat_digest=digest([kind.name, payload]),
         lifetime=timedelta(seconds=min(submission.expires_in or kind.expires_in, kind.expires_in)),
         proposed_minor=keys.amount_minor,
         search_text=with_words("", payload, submission.rationale),
@@ -85,12 +86,13 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 def _with_equal_payload(new: Proposal) -> Proposal | None:
     """Of an edited proposal the agent sees two payloads, and may send either again."""
     if new.subject:
-        unsettled = statements.select(Proposal, "subject = %s AND settled_at IS NULL", new.subject)
-        near = [row for row in unsettled if (row.proposer_id, row.kind_id) == (new.proposer_id, new.kind_id)]
+        near = statements.select(Proposal, "subject = %s AND settled_at IS NULL", new.subject)
     else:
-        same = "proposer_id = %s AND settled_at IS NULL AND payload_digest = %s"
-        near = statements.select(Proposal, same, new.proposer_id, new.payload_digest)
-    equal = [row for row in near if new.payload_digest in (row.payload_digest, digest([new.kind.name, row.payload]))]
+        own = "proposer_id = %s AND settled_at IS NULL AND "
+        near = statements.select(Proposal, own + "repeat_digest = %s", new.proposer_id, new.repeat_digest)
+        near += statements.select(Proposal, own + "original_payload IS NOT NULL", new.proposer_id)
+    near = [row for row in near if (row.proposer_id, row.kind_id) == (new.proposer_id, new.kind_id)]
+    equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
     return min(equal, key=lambda row: row.created_at, default=None)
 
 

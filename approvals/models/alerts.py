@@ -66,6 +66,7 @@ class Subscription(TenantOwned):
     member = models.OneToOneField(Member, models.CASCADE, null=True, related_name="+")
     channel = models.OneToOneField(SlackChannel, models.CASCADE, null=True, related_name="subscription")
     topics = models.JSONField(default=every_topic)  # A person's choice. A channel has its own.
+    # Numbers of seals: the last that it has heard of, and the last that it should.
     told = models.BigIntegerField(default=0)
     newest = models.BigIntegerField(default=0)
     not_before = models.DateTimeField(default=timezone.now)

@@ -59,7 +59,7 @@ class Proposal(TenantOwned):
     trace_id = models.CharField(max_length=32, blank=True)
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64)
-    payload_digest = models.CharField(max_length=64)
+    repeat_digest = models.CharField(max_length=64)  # Of the kind and the payload as it was sent.
 
     # Copied out of the payload, to compare and add up.
     subject = models.CharField(max_length=100, blank=True)
@@ -81,7 +81,7 @@ class Proposal(TenantOwned):
     teams_needed = models.JSONField(default=list)
     audience = models.TextField(default="*")  # Whose queues show it. It grants nothing.
     is_stuck = models.BooleanField(_("nobody can approve"), default=False)
-    is_escalated = models.BooleanField(default=False)
+    is_escalated = models.BooleanField(default=False)  # Set when it falls overdue, even with no team to go to.
     passed_to = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", db_index=False)
     notes = models.PositiveIntegerField(default=0)  # Their text is in the audit log.
 
@@ -101,16 +101,17 @@ class Proposal(TenantOwned):
     settled_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
 
-    # Carrying it out.
-    run_at = models.DateTimeField(null=True)  # The end of the undo window, the back-off or the lease.
+    # Carrying it out. `run_at` is the end of the undo window, the back-off or the lease.
+    # An approved one has none while it waits for the proposal that it comes after.
+    run_at = models.DateTimeField(null=True)
     lease = models.UUIDField(null=True)
     attempts = models.PositiveIntegerField(default=0)  # Since the last approval.
     key_generation = models.PositiveIntegerField(default=1)
     key_first_used_at = models.DateTimeField(null=True)
-    sent_under_key = models.BooleanField(default=False)
-    may_have_happened = models.BooleanField(default=False)
+    sent_under_key = models.BooleanField(default=False)  # These terms reached the target, so they cannot change.
+    may_have_happened = models.BooleanField(default=False)  # After an ambiguous attempt, until someone knows.
     doubt_overruled = models.BooleanField(default=False)  # Only a person's word says that this key did nothing.
-    refused_by_target = models.BooleanField(default=False)
+    refused_by_target = models.BooleanField(default=False)  # Only this gives a retry a new key.
     call = models.JSONField(null=True)
     result = models.JSONField(null=True)
     reference = models.CharField(max_length=100, blank=True)  # The provider's, from the result.
@@ -147,7 +148,12 @@ class Proposal(TenantOwned):
             models.Index(fields=["look_at"], condition=Q(look_at__isnull=False), name="proposal_watched"),
             models.Index(fields=["run_at"], condition=Q(run_at__isnull=False), name="proposal_runnable"),
             models.Index(fields=["tenant", "created_at"], condition=Q(needs_attention=True), name="proposal_attention"),
-            models.Index(fields=["proposer", "payload_digest"], condition=Q(settled_at=None), name="proposal_repeat"),
+            models.Index(fields=["proposer", "repeat_digest"], condition=Q(settled_at=None), name="proposal_repeat"),
+            models.Index(
+                fields=["proposer"],
+                condition=Q(settled_at=None, original_payload__isnull=False),
+                name="proposal_edited",
+            ),
             models.Index(fields=["after"], condition=Q(after__isnull=False), name="proposal_after"),
             models.Index(fields=["subject", "tenant"], name="proposal_subject"),
             models.Index(fields=["tenant", "created_at", "id"], name="proposal_history"),

@@ -5,13 +5,8 @@ from django.utils.translation import gettext as _
 
 from approvals.pages.cards import Card
 from approvals.rules.wording import demand
-from tenants.models import Member
 
 MOST_NAMED = 8
-
-
-def _name(member: Member, holder: Member) -> str:
-    return member.name if holder == member else _("%(deputy)s for %(absent)s") % {"deputy": member, "absent": holder}
 
 
 class Approvers:
@@ -26,7 +21,8 @@ class Approvers:
 
     @property
     def given(self) -> str:
-        return get_text_list([self.card.name_on(approval) for approval in self.card.authority.standing], _("and"))
+        standing = [each for each in self.card.decisions if each in self.card.authority.standing]
+        return get_text_list([*map(self.card.name_on, standing)], _("and"))
 
     @property
     def missing_teams(self) -> str:
@@ -37,7 +33,9 @@ class Approvers:
         candidates = self.card.authority.candidates
         if len(candidates) > 1 and len(candidates) == len(self.card.policy.supervisors):
             return _("Any supervisor")
-        names = [_name(member, holder) for member, holder in candidates]
+        names = [
+            self.card.policy.acting_for(each.name, None if holder == each else holder.pk) for each, holder in candidates
+        ]
         more = [_("%d others") % (len(names) - MOST_NAMED)] if len(names) > MOST_NAMED else []
         return get_text_list([*names[:MOST_NAMED], *more], _("or"))
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals import lifecycle
+from approvals.editing import typed_in
 from approvals.lifecycle.guards import require_supervisor
 from approvals.models import Proposal
 from approvals.pages.proposal import show
@@ -20,48 +21,51 @@ from tenants.access import is_htmx, member_view
 from tenants.models import Member
 
 ACTIONS = ("approve", "reject", "edit", "undo", "retry", "resolve", "dismiss", "recheck", "note", "pass")
-OWN_FIELDS = ("csrfmiddlewaretoken", "version", "_shown_at")
 
 
 def _moment(milliseconds: str) -> datetime | None:
     return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if re.fullmatch("[0-9]{13}", milliseconds) else None
 
 
+def _version(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise Invalid([("version", _("Send the number of the version that you saw."))])
+    return int(text)
+
+
 def _act(
     action: str, member: Member, proposal_id: UUID, posted: Mapping[str, Any], typed: Mapping[str, str]
 ) -> Proposal:
     require_supervisor(member)
-    version, shown_at = posted.get("version", "").strip(), _moment(posted.get("_shown_at", ""))
-    if not (version.isascii() and version.isdecimal() and len(version) < 10):
-        raise Invalid([("version", _("Send the number of the version that you saw."))])
+    version, shown_at = _version(posted.get("version", "").strip()), _moment(posted.get("_shown_at", ""))
     reason = typed.get("reason", "")
     match action:
         case "reject":
-            return lifecycle.reject(member, proposal_id, version=int(version), reason=reason)
+            return lifecycle.reject(member, proposal_id, version=version, reason=reason)
         case "approve":
-            return lifecycle.approve(member, proposal_id, version=int(version), shown_at=shown_at)
+            return lifecycle.approve(member, proposal_id, version=version, shown_at=shown_at)
         case "edit":
-            return lifecycle.edit(member, proposal_id, version=int(version), typed=typed, shown_at=shown_at)
+            return lifecycle.edit(member, proposal_id, version=version, typed=typed, shown_at=shown_at)
         case "note":
             return lifecycle.add_note(member, proposal_id, text=reason)
         case "pass":
-            return lifecycle.pass_on(member, proposal_id, version=int(version), team=typed.get("team", ""), text=reason)
+            return lifecycle.pass_on(member, proposal_id, version=version, team=typed.get("team", ""), text=reason)
         case "resolve":
             outcome = typed.get("outcome", "")
-            return lifecycle.resolve(member, proposal_id, version=int(version), outcome=outcome, reason=reason)
+            return lifecycle.resolve(member, proposal_id, version=version, outcome=outcome, reason=reason)
     plain = {
         "undo": lifecycle.undo,
         "retry": lifecycle.retry,
         "dismiss": lifecycle.dismiss,
         "recheck": lifecycle.recheck,
     }
-    return plain[action](member, proposal_id, version=int(version))
+    return plain[action](member, proposal_id, version=version)
 
 
 @require_POST
 @member_view
 def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str) -> HttpResponse:
-    typed = {name: request.POST.get(name, "") for name in request.POST if name not in OWN_FIELDS}
+    typed = typed_in(request.POST)
     from_panel = "panel" in request.GET
     try:
         proposal = _act(action, member, proposal_id, request.POST, typed)

@@ -67,9 +67,8 @@ class HistoryForm(forms.Form):
     def is_narrowed(self) -> bool:
         return bool(self.errors) or any(value for name, value in self.cleaned_data.items() if name != "date")
 
-    @cached_property
-    def ids_named(self) -> list[UUID]:
-        """The proposals of which the search is an id. Indexes find them, where a text has to be read in every row."""
+    @property
+    def _as_an_id(self) -> list[Q]:
         text = self.cleaned_data.get("q", "")
         if not text or self.cleaned_data["in_text"]:
             return []
@@ -77,15 +76,18 @@ class HistoryForm(forms.Form):
         lookups = [Q(subject__in=spellings), Q(customer__in=spellings), Q(reference__in=spellings) & ~Q(reference="")]
         with suppress(ValueError):
             lookups += [Q(pk=UUID(text)), Q(trace_id=UUID(text).hex)]
-        self._named = Q(*lookups, _connector=Q.OR)
-        return [
-            pk for lookup in lookups for pk in Proposal.objects.filter(lookup).values_list("pk", flat=True)[:MOST_NAMED]
-        ]
+        return lookups
+
+    @cached_property
+    def ids_named(self) -> list[UUID]:
+        """The proposals of which the search is an id. Indexes find them, where a text has to be read in every row."""
+        ids = Proposal.objects.values_list("pk", flat=True)
+        return [pk for lookup in self._as_an_id for pk in ids.filter(lookup)[:MOST_NAMED]]
 
     def _matching(self) -> QuerySet[Proposal]:
         if self.ids_named:
             return Proposal.objects.filter(
-                Q(pk__in=self.ids_named) if len(self.ids_named) < MOST_NAMED else self._named
+                Q(pk__in=self.ids_named) if len(self.ids_named) < MOST_NAMED else Q(*self._as_an_id, _connector=Q.OR)
             )
         return Proposal.objects.filter(
             *(Q(search_text__contains=word) for word in folded(self.cleaned_data["q"]).split())

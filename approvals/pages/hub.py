@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from channels.layers import get_channel_layer
 
-from tenants import hints
+from tenants import background, hints
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +37,13 @@ class Hub:
         layer: Any = self.layer
         try:
             channel = await layer.new_channel()
+            work = self._beat(layer, channel), self._receive(layer, channel), self._flush()
+            tasks = [asyncio.create_task(each) for each in work]
             try:
-                async with asyncio.TaskGroup() as tasks:
-                    for work in (self._beat(layer, channel), self._receive(layer, channel), self._flush()):
-                        tasks.create_task(work)
+                await asyncio.gather(*tasks)
             finally:
+                for task in tasks:
+                    background.stop(task)
                 await layer.group_discard(self.group, channel)
         except Exception as error:
             logger.warning("Open pages get no pushes for now: %r", error)
@@ -83,7 +85,7 @@ class Hub:
         self.listeners.discard(listener)
         if not self.listeners:
             self._retire()
-            self.task.cancel()
+            background.stop(self.task)
 
 
 _hubs: dict[str, Hub] = {}

@@ -13,13 +13,13 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from approvals.durations import lasting
 from approvals.kinds.shape import label_of
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.pages.charts import Columns, percentiles, stacked
 from approvals.pages.frame import frame
 from approvals.pages.periods import PeriodForm
 from approvals.policy import Policy, policy_of
-from approvals.templatetags.figures import lasting
 from tenants import money
 from tenants.access import member_view
 from tenants.models import Member

@@ -9,8 +9,9 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from approvals.durations import span_of
 from approvals.models import Proposal, State
-from approvals.pages.cards import cards_of, span_of
+from approvals.pages.cards import cards_of
 from approvals.pages.frame import frame
 from approvals.pages.history import HistoryForm
 from approvals.pages.listings import Listing
@@ -50,18 +51,22 @@ def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     context["total"] = listing.count() if listing.kind or listing.show or name == "history" else context["counts"][name]
     if name == "queue" and not (listing.cursor or next_cursor):  # Otherwise the oldest may be on another page.
         context["longest_wait"] = _longest_wait(rows)
-    if not is_htmx(request):
-        by_name = {kind.name: kind for kind in policy.kinds.values()}
-        context["kinds"] = [k for k in by_name.values() if k.is_active or k.is_tool_call or k.name == listing.kind]
-        return render(request, "approvals/list.html", context | {"cards": cards_of(rows, member, policy)})
+    if is_htmx(request):
+        return render(request, "approvals/catch_up.html", context | _what_the_page_lacks(request, listing, rows))
+    by_name = {kind.name: kind for kind in policy.kinds.values()}
+    context["kinds"] = [k for k in by_name.values() if k.is_active or k.is_tool_call or k.name == listing.kind]
+    return render(request, "approvals/list.html", context | {"cards": cards_of(rows, member, policy)})
 
+
+def _what_the_page_lacks(request: HttpRequest, listing: Listing, rows: list[Proposal]) -> dict[str, Any]:
     shown, opened = _ids(request, "shown"), _ids(request, "open")
     changed = shown if "all" in request.GET else _ids(request, "changed")
     cards = cards_of(
-        [*Proposal.objects.filter(pk__in=changed), *(r for r in rows if r.pk not in shown)], member, policy
+        [*Proposal.objects.filter(pk__in=changed), *(r for r in rows if r.pk not in shown)],
+        listing.member,
+        listing.policy,
     )
     for card in cards:
         card.panel = Panel(card) if card.proposal.pk in opened else None
     staying = listing.proposals().filter(pk__in=shown).values_list("pk", flat=True)
-    context |= {"cards": cards, "staying": {*staying, *(row.pk for row in rows)}}
-    return render(request, "approvals/catch_up.html", context)
+    return {"cards": cards, "staying": {*staying, *(row.pk for row in rows)}}

@@ -10,13 +10,14 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.editing import typed_form
+from approvals.durations import span_of
+from approvals.editing import input_name, typed_form
 from approvals.kinds.line import as_text
 from approvals.kinds.shape import Term, label_of
 from approvals.kinds.tool_call import written
 from approvals.models import Proposal
 from approvals.pages.approvers import Approvers
-from approvals.pages.cards import Card, span_of
+from approvals.pages.cards import Card
 from approvals.pages.timeline import Moment, timeline
 from approvals.refusals import Invalid, Refusal
 from approvals.text import has_hidden
@@ -42,6 +43,7 @@ class Detail:
 
 @dataclass(frozen=True)
 class Input:
+    name: str
     term: Term
     text: str
     error: str
@@ -202,6 +204,6 @@ class Panel:
     @property
     def inputs(self) -> list[Input]:
         return [
-            Input(term, self.typed.get(term.name, typed_form(term)), self.errors.get(term.name, ""))
+            Input(input_name(term), term, self.typed.get(term.name, typed_form(term)), self.errors.get(term.name, ""))
             for term in self.card.kind.editable_terms(self.proposal.payload)
         ]

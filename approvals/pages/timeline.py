@@ -59,8 +59,7 @@ def timeline(proposal: Proposal, policy: Policy) -> list[Moment]:
         if sentence := SENTENCES.get(event.action.removeprefix("proposal.")):
             text = event.text.content if hasattr(event, "text") else {}
             who = policy.name_of(event.actor_id) if event.actor_id else text.get("by", "")
-            if absent := event.data.get("on_behalf_of"):
-                who = _("{deputy} for {absent}").format(deputy=who, absent=policy.name_of(absent))
+            who = policy.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
             note = text.get("reason", "") if event.actor_id else retold(text.get("reason", ""), proposal.currency)
             moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))

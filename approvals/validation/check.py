@@ -2,7 +2,8 @@ from django.utils.translation import gettext as _
 
 from approvals import expressions
 from approvals.models import Check, Lookup
-from approvals.validation.kind import refuse, validate_mapping
+from approvals.validation import refuse
+from approvals.validation.kind import validate_mapping
 from approvals.variables import sample_action_variables, sample_variables
 
 

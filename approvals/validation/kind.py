@@ -1,19 +1,15 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from approvals import expressions
 from approvals.kinds.line import PLACEHOLDER
 from approvals.models import Kind
+from approvals.validation import refuse
 from approvals.variables import sample_action_variables
 
 LONGEST_REJECT_REASON = 200
-
-
-def refuse(field: str, cause: str) -> ValidationError:
-    return ValidationError({field: cause})
 
 
 def validate_kind(kind: Kind) -> None:

@@ -10,7 +10,7 @@ from approvals import expressions
 from approvals.kinds import BUILT_IN
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
-from approvals.validation.kind import refuse
+from approvals.validation import refuse
 from approvals.variables import sample_variables
 from tenants import money
 

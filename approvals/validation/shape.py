@@ -7,7 +7,7 @@ from approvals.kinds import BUILT_IN
 from approvals.kinds.line import PLACEHOLDER
 from approvals.kinds.schemas import faults_against
 from approvals.models import Kind, Proposal
-from approvals.validation.kind import refuse
+from approvals.validation import refuse
 
 ROLES = ("subject", "customer", "amount", "currency")
 

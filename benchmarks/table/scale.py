@@ -26,7 +26,7 @@ def _fill(subject: Subject, size: int) -> None:
         "subject": "'O-' || n",
         "customer": "'C-' || n / 5",
         "reference": "CASE WHEN n % 20 = 0 THEN '' ELSE 'R-' || n END",
-        "payload_digest": "md5(n::text)",
+        "repeat_digest": "md5(n::text)",
         "created_at": f"now() - ({size} - n) * interval '2 s'",
         "due_at": "now() + interval '1 day' + n * interval '1 ms'",
         "expires_at": "now() + interval '2 days'",

@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import transaction
-from django.db.models import Model, ProtectedError
-from django_scopes import scope, scopes_disabled
+from django.db.models import Model
+from django_scopes import scope
 
 from agents import keys
 from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
-from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Check, Effect, Kind, Lookup, Rule, SlackChannel
 from approvals.sweep import follow_configuration_of
+from mehet.tenantfile import pruning
 from mehet.tenantfile.reading import FileError
 from mehet.tenantfile.schema import (
     AgentEntry,
@@ -119,7 +119,7 @@ class Applier:
                 with _at(f"{section}: {name}"):
                     apply_entry(entry)
         if prune:
-            self.prune(file)
+            pruning.prune(file, self.audited)
         for kind in Kind.objects.filter(is_active=True).select_related("connection"):
             with _at(f"kinds: {kind.name}"):  # One that the file leaves out may no longer fit its connection.
                 kind.clean()
@@ -136,7 +136,9 @@ class Applier:
         before = audit.snapshot(row)
         yield
         if audit.record_change(row, before, by="mehet apply"):
-            self.changes.append(f"{verb or ('changed' if before else 'created')} {row._meta.verbose_name} {row}")
+            is_back = before.get("is_active") is False and getattr(row, "is_active", False)
+            verb = verb or ("reactivated" if is_back else "changed" if before else "created")
+            self.changes.append(f"{verb} {row._meta.verbose_name} {row}")
 
     @contextmanager
     def entry(self, model: type[Row], **lookup: Any) -> Iterator[Row]:
@@ -172,8 +174,7 @@ class Applier:
         if "headers" in credentials:
             credentials["headers"] = json.dumps(entry.headers) if entry.headers else ""
         with self.entry(Connection, name=entry.name) as connection:
-            values = {"timeout_seconds": CONNECTORS[entry.type].default_timeout}
-            _check(connection, is_active=True, **values | entry.model_dump(exclude=set(CREDENTIALS), exclude_none=True))
+            _check(connection, is_active=True, **entry.model_dump(exclude=set(CREDENTIALS)))
             connection.set_credentials(credentials)
             connection.save()
 
@@ -197,7 +198,7 @@ class Applier:
                     connection = _named(Connection, entry.connection, field="connection")
                     _save(row, **entry.model_dump() | {"connection": connection})
                 else:
-                    _deleted(row)
+                    pruning.try_to_delete(row)
 
     def rule(self, entry: RuleEntry) -> None:
         effects = [effect for effect in Effect if getattr(entry, effect) not in (None, False)]
@@ -238,7 +239,7 @@ class Applier:
         if not (entry.model or any(values.values())):
             for hosting in Hosting.objects.filter(agent=agent):
                 with self.audited(hosting, "removed"):
-                    _deleted(hosting)
+                    pruning.try_to_delete(hosting)
             return
         values |= {"connection": None, "model_name": ""}
         if model := entry.model:
@@ -252,7 +253,7 @@ class Applier:
         for grant in agent.grants.select_related("connection"):
             if grant.tool_name not in writes:
                 with self.audited(grant, "removed"):
-                    _deleted(grant)
+                    pruning.try_to_delete(grant)
         for name, mode in writes.items():
             with _at(f"agents: {agent.name}: writes: {name}"):
                 if not (found := re.fullmatch(r"(.+?)__(.+)", name)):
@@ -265,8 +266,7 @@ class Applier:
         """The file holds one key. It replaces the file's earlier one, and leaves those of the admin alone."""
         if len(secret) < keys.SHORTEST or not (secret.isascii() and secret.isprintable()) or " " in secret:
             raise ValidationError({"key": f"Needs {keys.SHORTEST} or more ASCII characters, and no spaces."})
-        with scopes_disabled():
-            known = Key.objects.filter(digest=keys.digest_of(secret)).first()
+        known = Key.of_all_tenants().filter(digest=keys.digest_of(secret)).first()
         if known and (known.agent_id != agent.pk or known.revoked_at):
             raise ValidationError({"key": "This key was revoked, or is another agent's. Use a new one."})
         if known:
@@ -278,44 +278,3 @@ class Applier:
         keys.set_secret(key, secret)
         with self.audited(key):
             key.save()
-
-    def prune(self, file: TenantFile) -> None:
-        """What records name is switched off, and the rest is deleted."""
-        unlisted: list[Any] = [
-            *Rule.objects.exclude(name__in=[entry.name for entry in file.rules]),
-            *SlackChannel.objects.exclude(name__in=[entry.name for entry in file.slack]),
-            *Check.objects.exclude(kind__name__in=[entry.name for entry in file.kinds]),
-            *Lookup.objects.exclude(kind__name__in=[entry.name for entry in file.kinds]),
-            *ModelPrice.objects.exclude(name__in=[entry.name for entry in file.prices]),
-            *Grant.objects.exclude(agent__name__in=[entry.name for entry in file.agents]),
-            *Hosting.objects.exclude(agent__name__in=[entry.name for entry in file.agents]),
-            *Member.objects.exclude(handle__in=[entry.email.lower() for entry in file.members]),
-            *Agent.objects.exclude(name__in=[entry.name for entry in file.agents]),
-            *Kind.objects.exclude(name__in=[TOOL_CALL, *(entry.name for entry in file.kinds)]),
-            *Connection.objects.exclude(name__in=[entry.name for entry in file.connections]),
-            *Team.objects.exclude(name__in=[name for entry in file.members for name in entry.teams]),
-        ]
-        for row in unlisted:
-            with self.audited(row, "removed"):
-                if isinstance(row, Member | Agent) or not _deleted(row):
-                    _switch_off(row)
-        keyless = [entry.name for entry in file.agents if entry.key is None]
-        for key in Key.objects.filter(agent__name__in=keyless, from_file=True, revoked_at=None):
-            with self.audited(key, "revoked"):
-                keys.revoke(key)
-
-
-def _deleted(row: Configuration) -> bool:
-    try:
-        type(row).objects.get(pk=row.pk).delete()  # A copy, so that `row` keeps its id for the audit.
-    except ProtectedError:
-        return False
-    return True
-
-
-def _switch_off(row: Any) -> None:
-    if isinstance(row, Connection) and (kind := row.kinds.filter(is_active=True).first()):
-        raise FileError(f"kinds: {kind.name}: connection: {row.name} is not in the file, and would be pruned.")
-    if not isinstance(row, Team):  # A team stays for as long as something requires it.
-        row.is_active = False
-        row.save()

@@ -2,9 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
+from django.db.models import Model
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from agents.definitions import scalar_as_text
+from agents.models import Agent, Hosting
 from approvals.kinds.fields import Strict
+from approvals.models import Kind
+from tenants.models import Tenant
 
 
 def _text(value: Any) -> Any:
@@ -21,9 +26,9 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _expression(value: Any) -> Any:
-    """YAML reads the CEL expressions 5 and true as a number and a boolean."""
-    return str(value).lower() if isinstance(value, int | float) else value
+def _default(model: type[Model], name: str) -> Any:
+    field: Any = model._meta.get_field(name)
+    return field.default
 
 
 def _not_boolean(value: Any) -> Any:
@@ -35,8 +40,8 @@ def _not_boolean(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_text)]
 Secret = Annotated[str, BeforeValidator(_secret)]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
-Expression = Annotated[str, BeforeValidator(_expression)]
-Dollars = Annotated[str, BeforeValidator(_expression)]  # As text, so that a float's rounding never enters.
+Expression = Annotated[str, BeforeValidator(scalar_as_text)]
+Dollars = Annotated[str, BeforeValidator(scalar_as_text)]  # Decimal would keep a float's binary error.
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 
 
@@ -48,7 +53,7 @@ class TenantEntry(Entry):
     slug: Text
     name: Text | None = None
     timezone: str = "UTC"
-    undo_seconds: Whole = 5
+    undo_seconds: Whole = _default(Tenant, "undo_seconds")
     language: str = "en"
     store_content: bool = True
     require_totp: bool = False
@@ -111,7 +116,7 @@ class KindEntry(Entry):
     arguments: dict[str, Expression] = {}
     editable: Texts = []
     errors_are_refusals: bool = False
-    expires_in: Whole = 3 * 24 * 3600
+    expires_in: Whole = _default(Kind, "expires_in")
     reject_reasons: Texts = []
     subject_url: str = ""
 
@@ -144,14 +149,14 @@ class Limits(Entry):
     steps_per_hour: Whole | None = None
     cost_per_run: Dollars | None = None
     cost_per_day: Dollars | None = None
-    requests_per_minute: Whole = 12_000
-    pending_proposals: Whole = 5000
+    requests_per_minute: Whole = _default(Agent, "requests_per_minute")
+    pending_proposals: Whole = _default(Agent, "pending_proposals")
 
 
 class ModelEntry(Entry):
     connection: Text
     name: Text
-    max_tokens: Whole = 2048
+    max_tokens: Whole = _default(Hosting, "max_tokens")
 
 
 class HostingEntry(Entry):

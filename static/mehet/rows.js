@@ -69,7 +69,7 @@ function updatePanel(li, panel, { asked, decided }) {
   const old = panelOf(li);
   if (!asked) {
     // A push follows every refusal within moments, and must not take the words away unread.
-    const refusal = old?.querySelector(":scope > .notice");
+    const refusal = old?.querySelector(":scope > [role=alert]");
     if (refusal?.dataset.version === li.dataset.version) panel.lastElementChild.before(refusal.cloneNode(true));
     const typing = old?.contains(document.activeElement) && document.activeElement.matches("input, textarea, select");
     const formStillOpen = old?.dataset.form && li.dataset.state === "pending";

@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
 from django.db import models, transaction
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -16,6 +17,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminT
 
 from tenants import audit
 from tenants.admin.scope import AdminRequest
+from tenants.changes import reconfiguring
 from tenants.consistency import Inconsistent, require_consistent
 from tenants.models import Configuration, Tenant
 
@@ -23,9 +25,8 @@ from tenants.models import Configuration, Tenant
 @contextmanager
 def one_at_a_time(request: HttpRequest) -> Iterator[None]:
     """A form writes back every column that it read, which could undo a revocation made in between."""
-    with transaction.atomic():
-        if tenant := getattr(request, "tenant", None):
-            Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    tenant = getattr(request, "tenant", None)
+    with reconfiguring(tenant.pk) if tenant else transaction.atomic():
         yield
 
 
@@ -140,6 +141,12 @@ class ConfigurationForm(forms.ModelForm[Any]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.instance.tenant = self.request.tenant
+        for name, field in self.fields.items():
+            is_one_row = type(field) is forms.ModelChoiceField
+            if is_one_row and hasattr((choices := field.queryset).model, "is_active"):  # type: ignore[attr-defined]
+                # The stored choice stays, or saving a rule for an inactive agent would make it one for all.
+                stored = Q(pk=getattr(self.instance, f"{name}_id", None))
+                field.queryset = choices.filter(Q(is_active=True) | stored)  # type: ignore[attr-defined]
 
     def full_clean(self) -> None:
         super().full_clean()
@@ -206,8 +213,3 @@ class ConfigurationAdmin(AuditedAdmin):
         if db_field.many_to_many:  # In a multiple select, one stray click drops every other choice.
             return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget)
         return super().formfield_for_dbfield(db_field, request, **kwargs)
-
-    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if hasattr(db_field.related_model, "is_active"):
-            kwargs["queryset"] = db_field.related_model.objects.filter(is_active=True)
-        return super().formfield_for_foreignkey(db_field, request, **kwargs)

@@ -14,18 +14,14 @@ from tenants.admin.brakes import status, switch
 from tenants.admin.fields import LinesField, PairsField, secret_field
 from tenants.connections import CONNECTORS, CREDENTIALS
 from tenants.connections.outcomes import Done
-from tenants.models import Connection
+from tenants.models import Connection, Tool
 from tenants.retelling import retold
 
 # The inputs that only some types of connection have.
 TYPES_WITH = {
-    name: [key for key, each in CONNECTORS.items() if name in each.credential_names] for name in CREDENTIALS
-} | {
-    "operations": ["http"],
-    "api": ["model"],
-    "read_tools": [key for key, each in CONNECTORS.items() if each.has_tools and not each.recipe],
-    "idempotent": [key for key, each in CONNECTORS.items() if each.acts and not each.is_always_idempotent],
-}
+    name: [key for key, each in CONNECTORS.items() if name in (*each.credential_names, *each.settings)]
+    for name in (*CREDENTIALS, "api", "operations", "read_tools")
+} | {"idempotent": [key for key, each in CONNECTORS.items() if each.acts and not each.is_always_idempotent]}
 
 
 class ConnectionForm(ConfigurationForm):
@@ -37,14 +33,6 @@ class ConnectionForm(ConfigurationForm):
     client_id = secret_field(_("Client id"), _("The identifier of a confidential OAuth client."))
     client_secret = secret_field(_("Client secret"), "")
     forget = forms.BooleanField(label=_("Forget the stored ones"), required=False, widget=UnfoldBooleanSwitchWidget)
-
-    class Meta:
-        help_texts = {
-            "url": _(
-                "A webhook's or MCP server's address, the base of a REST API or a model, or https://yours.zendesk.com. "
-                "Leave it empty for Stripe."
-            )
-        }
 
     def _post_clean(self) -> None:
         super()._post_clean()  # type: ignore[misc]  # Credentials depend on the type and URL that it sets.
@@ -96,11 +84,16 @@ class ConnectionAdmin(ConfigurationAdmin):
         name: f"typeof type == 'undefined' || {types}.includes(type)" for name, types in TYPES_WITH.items()
     }
 
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"timeout_seconds": None}  # The usual one depends on the type, which is yet to be chosen.
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["stored", "type"] if obj else []  # Kinds depend on the type.
 
-    def get_actions(self, request: HttpRequest) -> Any:
-        return {name: entry for name, entry in super().get_actions(request).items() if name != "delete_selected"}
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Nobody may delete a tool, but a connection's tools go with it."""
+        listed, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        return listed, counts, forbidden - {Tool._meta.verbose_name}, protected
 
     @admin.display(description=_("Stored"), boolean=True)
     def stored(self, connection: Connection) -> bool:
@@ -128,6 +121,7 @@ class ConnectionAdmin(ConfigurationAdmin):
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         response: HttpResponse = super().changeform_view(request, *args, **kwargs)
-        if connection := getattr(request, "connection_to_test", None):  # Only now is the transaction over.
+        connection = getattr(request, "connection_to_test", None)
+        if connection and not hasattr(request, "inconsistency"):  # Only now is the transaction over.
             self.test_connections(request, [connection])
         return response

@@ -12,7 +12,6 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from tenants import audit
-from tenants.access import memberships
 from tenants.accounts import set_password
 from tenants.admin.base import AuditedAdmin, ScopedAdmin
 from tenants.admin.brakes import status, switch
@@ -98,14 +97,18 @@ class AccountAdmin(ScopedAdmin):
         return (Member.objects.filter(user=row).first() if hasattr(request, "tenant") else None) or row
 
     def save_model(self, request: AdminRequest, obj: User, form: Any, change: bool) -> None:
-        before = list(memberships(obj.pk))
         obj.sign_outs += form.cleaned_data["forget_totp"]
         super().save_model(request, obj, form, change)
         if form.cleaned_data["forget_totp"]:
             Authenticator.objects.filter(user=obj).delete()
         if obj == request.user:
             update_session_auth_hash(request, obj)
-        for member in {*before, *memberships(obj.pk)} if form.changed_data else ():
-            data, by = {"fields": form.changed_data}, {"by": request.user.get_username()}
-            audit.record(member, "account_changed", tenant_id=member.tenant_id, data=data, text=by)
+        if not form.changed_data:
+            return
+        data, by = {"fields": form.changed_data}, {"by": request.user.get_username(), "name": obj.email}
+        members = {member.tenant_id: member for member in Member.of_all_tenants().filter(user=obj)}
+        is_everyones_concern = obj.is_superuser or "is_superuser" in form.changed_data
+        for tenant_id in Tenant.objects.values_list("pk", flat=True) if is_everyones_concern else members:
+            audit.record(members.get(tenant_id, obj), "account_changed", tenant_id=tenant_id, data=data, text=by)
+        for member in members.values():
             note_change(member)

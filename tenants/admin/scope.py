@@ -8,12 +8,11 @@ from django.shortcuts import redirect
 from django.utils.encoding import escape_uri_path
 
 from tenants.access import inside, memberships
+from tenants.handlers import Handler
 from tenants.models import Member, Tenant
 from tenants.signin import second_factor
 
 SESSION_KEY = "admin_tenant"
-
-Handler = Callable[[HttpRequest], HttpResponse]
 
 
 class AdminRequest(HttpRequest):

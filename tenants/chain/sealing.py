@@ -36,8 +36,7 @@ def _unsealed(progress: SealingProgress) -> QuerySet[AuditEvent]:
     ids = Q(id__gt=progress.last_event_id)
     for first, last, _missed_at in progress.gaps:
         ids |= Q(id__range=(first, last))
-    with scopes_disabled():
-        return AuditEvent.objects.filter(ids)
+    return AuditEvent.of_all_tenants().filter(ids)
 
 
 def dispatch_due() -> None:
@@ -45,12 +44,12 @@ def dispatch_due() -> None:
         hints.enqueue(SEAL, queue="background")
 
 
-def seal_all(*, secret: str = "", patient: bool = True) -> None:
+def seal_all(*, secret: str = "", wait_for_lock: bool = True) -> None:
     """`secret` is the one that the events were written under, if it is not the present one."""
     SealingProgress.objects.get_or_create(pk=1)
     while True:
         with transaction.atomic():
-            progress = SealingProgress.objects.select_for_update(skip_locked=not patient).first()
+            progress = SealingProgress.objects.select_for_update(skip_locked=not wait_for_lock).first()
             if progress is None or not (events := list(_unsealed(progress).order_by("id")[:BATCH])):
                 return
             by_tenant = defaultdict(list)
@@ -65,6 +64,7 @@ def seal_all(*, secret: str = "", patient: bool = True) -> None:
 
 
 def _advance(progress: SealingProgress, ids: Sequence[int]) -> None:
+    """Splits each gap, and the stretch after the last sealed event, around the ids that were just sealed."""
     now, gaps = int(time.time()), []
     for first, last, missed_at in [*progress.gaps, (progress.last_event_id + 1, ids[-1], now)]:
         for found in [*(pk for pk in ids if first <= pk <= last), last + 1]:

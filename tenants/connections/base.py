@@ -1,33 +1,28 @@
-"""What every connector offers, and the handling of time and failure that they share."""
+"""What every connector offers."""
 
 import asyncio
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import httpx2
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
 from tenants import background, encryption
-from tenants.connections.addresses import ANY, AddressRefused, place_of
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble
+from tenants.connections.addresses import ANY, place_of
+from tenants.connections.failures import safe_to_store, trouble_of_error
+from tenants.connections.outcomes import Blocked, Done, Outcome
 from tenants.connections.recipes import Recipe
 from tenants.connections.tools import Definition, result_of
-from tenants.connections.wire import ReplyTooLarge, Wire
-from tenants.storable import clean_text, made_storable
+from tenants.connections.wire import Wire
 
 if TYPE_CHECKING:
     from tenants.models import Connection
 
 Exchange = Callable[[Wire], Awaitable[Outcome]]
-
-LONGEST_MESSAGE = 500
-SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
@@ -43,8 +38,13 @@ class Call:
 
 
 class Connector(ABC):
+    """A subclass writes the coroutines that take a wire. Others call them only by the names that add the time-out
+    and hide credentials: `act` or `read` for `send`, `test` for `probe`, `look_up` for `find`, `relay` for `forward`.
+    """
+
     label: ClassVar[StrOrPromise]
     credential_names: ClassVar[tuple[str, ...]]
+    settings: ClassVar[tuple[str, ...]] = ()  # Those of api, operations and read_tools that it uses.
     has_tools: ClassVar[bool] = True
     acts: ClassVar[bool] = True
     default_timeout: ClassVar[int] = 15
@@ -86,12 +86,9 @@ class Connector(ABC):
         return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
 
     def validate(self) -> None:
-        if self.connection.api and self.acts:
-            raise ValidationError({"api": _("A connection of this type does not use it.")})
-        if self.connection.operations:
-            raise ValidationError({"operations": _("A connection of this type does not use it.")})
-        if self.connection.read_tools and (self.recipe or not self.has_tools):
-            raise ValidationError({"read_tools": _("A connection of this type does not use it.")})
+        for name in ("api", "operations", "read_tools"):
+            if getattr(self.connection, name) and name not in self.settings:
+                raise ValidationError({name: _("A connection of this type does not use it.")})
 
     def validate_use(self, tool: str, arguments: Mapping[str, object]) -> None:  # noqa: B027
         """Refuses a tool and arguments that could never work, where that is known without asking."""
@@ -152,43 +149,3 @@ class Connector(ABC):
         except Exception as error:
             outcome = trouble_of_error(error, wire)
         return safe_to_store(wire.outcome or outcome, secrets)
-
-
-def first_cause(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
-
-
-def trouble_of_error(error: Exception, wire: Wire) -> Trouble:
-    cause = first_cause(error)
-    if isinstance(cause, TimeoutError | httpx2.TimeoutException):
-        code, what = "timeout", f"no answer came within {wire.timeout:g} s"
-    elif isinstance(cause, httpx2.ConnectError | AddressRefused | ReplyTooLarge):
-        code, what = "cut_reply", str(cause).rstrip(".")
-    else:  # The text of other errors can quote a header.
-        code, what = "cut_reply", f"the reply was cut off or unreadable ({type(cause).__name__})"
-    if wire.sent:
-        return Ambiguous(code, f"The request was sent, but {what}.")
-    if isinstance(cause, AddressRefused):
-        return Blocked("address_refused", str(cause))
-    return NotTaken("unreachable", f"Could not reach the target: {what}.")
-
-
-def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
-    """Targets echo credentials in their replies, and send characters that no database takes."""
-
-    def hidden(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {hidden(key): hidden(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [hidden(item) for item in value]
-        if isinstance(value, str):
-            for secret in secrets:
-                if len(secret) >= SHORTEST_SECRET:  # Anything shorter would match ordinary text.
-                    value = value.replace(secret, "[hidden]").replace(json.dumps(secret)[1:-1], "[hidden]")
-        return value
-
-    if isinstance(outcome, Done):
-        return replace(outcome, result=hidden(made_storable(outcome.result)))
-    return replace(outcome, message=clean_text(hidden(outcome.message))[:LONGEST_MESSAGE])

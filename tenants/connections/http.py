@@ -79,6 +79,7 @@ class Operation:
 class HttpConnector(Connector):
     label = "REST API"
     credential_names = ("headers",)
+    settings = ("operations", "read_tools")
 
     @property
     def headers(self) -> dict[str, str]:
@@ -91,6 +92,7 @@ class HttpConnector(Connector):
         return Operation.parse(self.connection.operations.get(tool, ""))
 
     def validate(self) -> None:
+        super().validate()
         if "?" in self.connection.url or "#" in self.connection.url:
             raise ValidationError({"url": _("Put a query into the operations that need it.")})
         for name in self.connection.operations:

@@ -14,6 +14,7 @@ APIS = [(CHAT_COMPLETIONS, "OpenAI chat completions"), (ANTHROPIC, "Anthropic me
 class ModelConnector(Connector):
     label = gettext_lazy("Language model")
     credential_names = ("token",)
+    settings = ("api",)
     has_tools = False
     acts = False
     default_timeout = 60

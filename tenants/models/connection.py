@@ -38,7 +38,10 @@ class Connection(Configuration):
         max_length=500,
         blank=True,
         validators=[validate_url],
-        help_text=_("For Stripe, it may be left empty."),
+        help_text=_(
+            "A webhook's or MCP server's address, the base of a REST API or a model, or https://yours.zendesk.com. "
+            "Leave it empty for Stripe."
+        ),
     )
     api = models.CharField(_("API"), max_length=20, blank=True, choices=APIS, help_text=_("Empty: chat completions."))
     idempotent = models.BooleanField(
@@ -47,7 +50,11 @@ class Connection(Configuration):
         help_text=_("Only if the target acts once for each key, however often it is sent. Mehet then retries freely."),
     )
     timeout_seconds = models.PositiveIntegerField(
-        _("time-out in seconds"), default=15, validators=[MinValueValidator(1), MaxValueValidator(LONGEST_TIMEOUT)]
+        _("time-out in seconds"),
+        default=15,
+        blank=True,
+        help_text=_("Empty: 15, and 60 for a model."),
+        validators=[MinValueValidator(1), MaxValueValidator(LONGEST_TIMEOUT)],
     )
     read_tools = models.JSONField(
         _("read-only tools"), default=list, blank=True, help_text=_("One per line. Every other tool counts as a write.")
@@ -71,6 +78,7 @@ class Connection(Configuration):
     def clean(self) -> None:
         if self.type in CONNECTORS:
             self.url = self.url or self.connector.default_url
+            self.timeout_seconds = self.timeout_seconds or self.connector.default_timeout
             if not self.url:
                 raise ValidationError({"url": _("This field is required.")})
             self.connector.validate()

@@ -1,6 +1,5 @@
 """A tenant can require TOTP. It is the session that must have given a code, since an older one may be a thief's."""
 
-from collections.abc import Callable
 from typing import Any
 
 from allauth.mfa.utils import is_mfa_enabled
@@ -8,6 +7,8 @@ from django.contrib.auth.views import redirect_to_login
 from django.contrib.sessions.backends.base import SessionBase
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+
+from tenants.handlers import Handler
 
 GUARDED = ("/accounts/2fa/recovery-codes/", "/accounts/2fa/totp/")
 SESSION_KEY = "gave_second_factor"
@@ -29,7 +30,7 @@ def page_to_give_it(request: HttpRequest) -> str:
     return reverse("mfa_reauthenticate" if is_mfa_enabled(request.user) else "mfa_activate_totp")
 
 
-def guard_its_own_pages(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+def guard_its_own_pages(get_response: Handler) -> Handler:
     """allauth would show the recovery codes, or switch TOTP off, for the password alone."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

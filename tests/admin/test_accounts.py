@@ -1,7 +1,7 @@
 import pytest
 
 from mehet.tenantfile.reading import FileError
-from tenants.models import Member, User
+from tenants.models import AuditEvent, Member, User
 from tests.admin.pages import errors, last_event, one, operator, rows, save, submit, url
 from tests.support.documents import PASSWORD, member
 
@@ -85,3 +85,12 @@ def test_operators_cannot_lock_themselves_out(db):
     save(browser, account("operator"), is_superuser=False, is_active=False, new_password=CHOSEN)
     assert account("operator").check_password(CHOSEN)
     assert browser.get(url(User)).status_code == 200
+
+
+def test_every_tenant_hears_of_a_new_operator(acme, rival):
+    outsider = User.objects.create(email="outsider@example.com")
+    save(operator(), outsider, is_superuser="on")
+    for company in (acme, rival):
+        action, text = last_event(company)
+        assert (action, text["name"]) == ("user.account_changed", "outsider@example.com")
+    assert company.browser("rival-admin").get(url(AuditEvent)).status_code == 200

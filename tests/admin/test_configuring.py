@@ -8,8 +8,8 @@ from django.test import Client
 from standardwebhooks import Webhook
 
 from agents.models import Agent, Key
-from approvals.models import Kind
-from tenants.models import AuditEvent, Connection, Member, Team, Tenant, User
+from approvals.models import Kind, Rule, SlackChannel
+from tenants.models import AuditEvent, Connection, Member, Team, Tenant, Tool, User
 from tests.admin.pages import errors, last_event, name_of, one, operator, rows, save, submit, url
 from tests.support.documents import PASSWORD, SECRET, key_of, member, refund, webhook
 from tests.support.targets import Reply
@@ -174,3 +174,39 @@ def test_testing_a_connection_sends_a_signed_message_and_reports_the_answer(acme
     assert "payouts: The target answered 403: &lt;b&gt;Not you" in page.text
     [request] = hook.requests
     assert Webhook(SECRET).verify(request.body, dict(request.headers))["type"] == "connection.test"
+
+
+def test_saving_a_rule_keeps_its_inactive_agent_and_no_new_rule_can_name_it(acme, boss):
+    bot = one(acme, Agent, name="bot")
+    save(boss, Rule, name="careful", agent=bot.pk, effect="warn", message="Careful")
+    save(boss, bot, is_active=False)
+    save(boss, one(acme, Rule), message="Very careful")
+    assert one(acme, Rule).agent_id == bot.pk
+    assert "agent" in errors(submit(boss, Rule, name="other", agent=bot.pk, effect="warn", message="Careful"))
+
+
+@pytest.mark.parametrize("model", [SlackChannel, Connection, Agent])
+def test_no_list_deletes_past_the_audit_log(acme, boss, model):
+    with acme.scope():
+        SlackChannel.objects.create(tenant=acme.tenant, name="ops", encrypted_credentials="unreadable")
+    assert "delete_selected" not in boss.get(url(model)).text
+
+
+def test_a_connection_is_deleted_with_its_tools(acme, boss):
+    save(boss, Connection, name="crm", type="mcp", url="http://127.0.0.1:1/")
+    crm = one(acme, Connection, name="crm")
+    with acme.scope():
+        Tool.objects.create(tenant=acme.tenant, connection=crm, name="get", accepted={})
+    assert boss.post(url(crm, "delete"), {"post": "yes"}).status_code == 302
+    assert (rows(acme, Tool), last_event(acme)[0]) == ([], "connection.deleted")
+
+
+@pytest.mark.parametrize(("kind", "seconds"), [("mcp", 15), ("model", 60)])
+def test_a_new_connection_gets_the_time_out_of_its_type(acme, boss, kind, seconds):
+    save(boss, Connection, name="new", type=kind, url="http://127.0.0.1:1/")
+    assert one(acme, Connection, name="new").timeout_seconds == seconds
+
+
+def test_a_file_says_whom_it_lets_back_in(acme, boss):
+    save(boss, one(acme, Agent, name="bot"), is_active=False)
+    assert acme.reconfigure() == ["reactivated agent bot"]

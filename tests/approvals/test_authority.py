@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from approvals import sweep
-from tenants.absences import follow_periods
+from tenants.changes import follow_stand_ins
 from tenants.models import AuditEvent, Member, StandIn
 from tests.approvals.support import ago, decided, followed, history, standing
 from tests.support.documents import complaint_closure, member, refund
@@ -147,7 +147,7 @@ def test_a_stand_in_has_authority_only_during_the_period(staffed, monkeypatch):
     for days in (0, 1.5, 2.5):
         monkeypatch.setattr(timezone, "now", lambda days=days: now() + timedelta(days=days))
         answer = status(company, company.submit(refund("900")), "lead")  # Before any sweep.
-        follow_periods()
+        follow_stand_ins()
         seen.append((answer, audience(company, followed(company, waiting))))
     assert seen == [(403, ["chief"]), (302, ["lead", "chief"]), (403, ["chief"])]
 
@@ -245,6 +245,6 @@ def test_expiry_is_nobodys_rejection_and_never_approves(staffed, later):
     later(601)
     company.reconfigure(rules=[], prune=True)
     assert (followed(company, half)["state"], status(company, half, "chief")) == ("pending", 409)
-    sweep.expire_overdue()
+    sweep.expire_undecided()
     expired = company.get(half)
     assert (expired["state"], [each["verdict"] for each in expired["decisions"]]) == ("expired", ["approve"])

@@ -8,7 +8,7 @@ from mcp.server.mcpserver import MCPServer
 
 from approvals import lifecycle
 from approvals.checks.facts import Facts
-from approvals.checks.running import Inquiry
+from approvals.checks.running import CheckRun
 from approvals.models import Check
 from approvals.policy import current_policy
 from mehet.demo.hosting import hosted
@@ -190,7 +190,7 @@ def test_two_refunds_on_one_order_are_each_checked_after_the_other(checking, sho
     held = claim(company, second)
     with company.scope():
         policy = current_policy(company.tenant.pk)
-        held.findings = Inquiry(held.proposal, policy).run()  # True now, and not once the first is paid.
+        held.findings = CheckRun(held.proposal, policy).run()  # True now, and not once the first is paid.
     assert company.work(first)["state"] == "executed"
     shop.order["refundable"] = "536.60"
     with company.scope():
@@ -201,15 +201,15 @@ def test_two_refunds_on_one_order_are_each_checked_after_the_other(checking, sho
 
 def meanwhile(monkeypatch, act):
     """Does something once, after the facts were fetched and before they are recorded."""
-    run = Inquiry.run
+    run = CheckRun.run
 
     def interrupted(inquiry):
-        monkeypatch.setattr(Inquiry, "run", run)
+        monkeypatch.setattr(CheckRun, "run", run)
         findings = run(inquiry)
         act()
         return findings
 
-    monkeypatch.setattr(Inquiry, "run", interrupted)
+    monkeypatch.setattr(CheckRun, "run", interrupted)
 
 
 def test_an_undo_during_the_last_check_wins(checking, hook, monkeypatch):

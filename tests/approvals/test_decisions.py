@@ -24,7 +24,7 @@ ACTIONS = sorted(set().union(*ALLOWED.values()))
 
 def expired(company, proposal):
     company.set(proposal, expires_at=ago())
-    sweep.expire_overdue()
+    sweep.expire_undecided()
     return company.get(proposal)
 
 
@@ -187,7 +187,7 @@ def test_a_passed_deadline_refuses_decisions_and_expires_with_none(acme):
     for proposal in (late, approved):
         acme.set(proposal, expires_at=ago())
     assert acme.decide("approve", late).status_code == 409
-    sweep.expire_overdue()
+    sweep.expire_undecided()
     assert [acme.get(one)["state"] for one in (late, in_time, approved)] == ["expired", "pending", "approved"]
     assert acme.get(late)["decisions"] == []
 

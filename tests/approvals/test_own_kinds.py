@@ -1,8 +1,9 @@
 import pytest
 
 from mehet.tenantfile.reading import FileError
+from tests.admin.pages import Inputs
 from tests.approvals.support import decided
-from tests.support.documents import complaint_closure, refund, webhook
+from tests.support.documents import complaint_closure, key_of, refund, webhook
 
 VOUCHER = {
     "name": "voucher",
@@ -215,3 +216,29 @@ def test_a_payload_that_cel_cannot_hold_breaks_the_rules_that_read_it(build):
     )
     proposal = company.submit(voucher(copies=10**400))
     assert (proposal["state"], [flag["code"] for flag in proposal["flags"]]) == ("pending", ["rule_error"])
+
+
+@pytest.fixture
+def releases(new_company):
+    """Its kind has no subject, and a field that is named like one of the decision's."""
+    schema = {"type": "object", "required": ["version"], "properties": {"version": {"type": "string"}}}
+    kind = {"name": "release", "connection": "payouts", "schema": schema, "line": "Release {version}"}
+    return new_company("ops", kinds=[kind], agents=[{"name": "bot", "key": key_of("ops"), "kinds": ["release"]}])
+
+
+def edit_in_the_form(company, proposal, text):
+    form = Inputs(company.page(f"proposals/{proposal['id']}/?form=edit")).values
+    [name] = [name for name, value in form.items() if value == proposal["payload"]["version"]]
+    return decided(company, "edit", proposal, **{name: text})
+
+
+def test_a_field_named_version_can_be_edited(releases):
+    proposal = releases.submit({"kind": "release", "payload": {"version": "1.4.2"}})
+    assert edit_in_the_form(releases, proposal, "1.4.3")["payload"] == {"version": "1.4.3"}
+
+
+def test_either_payload_of_an_edited_proposal_without_a_subject_is_a_repeat(releases):
+    proposal = releases.submit({"kind": "release", "payload": {"version": "1.4.2"}})
+    edit_in_the_form(releases, proposal, "1.4.3")
+    for version in ("1.4.2", "1.4.3"):
+        assert releases.post({"kind": "release", "payload": {"version": version}}).json()["id"] == proposal["id"]

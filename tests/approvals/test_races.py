@@ -117,7 +117,7 @@ def test_one_key_sent_with_several_bodies_at_once_is_one_proposal(acme):
 def test_several_sweepers_expire_a_proposal_once(acme):
     proposal = acme.submit()
     acme.set(proposal, expires_at=ago())
-    at_once(*[sweep.expire_overdue] * 4)
+    at_once(*[sweep.expire_undecided] * 4)
     assert history(acme, proposal) == ["submitted", "expired"]
 
 

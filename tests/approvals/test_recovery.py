@@ -4,9 +4,10 @@ from django.utils import timezone
 
 from approvals import lifecycle, sweep
 from approvals.execution import worker
+from mehet.sweep import Sweeper
 from tenants.connections.outcomes import Done, Refused
 from tests.approvals.support import ago, answered, bounce, claim, decided, keys_sent, lapse, record
-from tests.support.documents import complaint_closure, refund
+from tests.support.documents import complaint_closure, refund, webhook
 from tests.support.targets import Reply
 
 
@@ -184,7 +185,7 @@ def test_one_bad_row_does_not_stop_the_sweep(acme, monkeypatch, error):
         acme.set(proposal, expires_at=ago())
     monkeypatch.setattr(lifecycle, "expire", expire_all_but_the_first)
     monkeypatch.setattr(sweep, "STEP_SECONDS", 60)
-    sweep.expire_overdue()
+    sweep.expire_undecided()
     assert sorted(acme.get(proposal)["state"] for proposal in proposals) == ["expired", "pending"]
 
 
@@ -214,3 +215,33 @@ def test_a_follower_is_not_retried_while_the_one_before_it_stands_failed(acme, h
     assert acme.work(acme.approve(decided(acme, "retry", second)))["state"] == "approved"
     acme.work(acme.approve(first))
     assert acme.work(second)["state"] == "executed"
+
+
+def test_an_unknown_action_names_the_target_that_it_went_to(new_company, hook):
+    shop = new_company(
+        connections=[webhook("old-bank", hook.url), webhook("new-bank", f"{hook.url}/new")],
+        kinds=[{"name": "refund", "connection": "old-bank"}],
+    )
+    hook.script.append(Reply(500))
+    proposal = shop.carry_out()
+    shop.reconfigure(kinds=[{"name": "refund", "connection": "new-bank"}])
+    assert "Look in old-bank" in shop.page(f"proposals/{proposal['id']}/").text
+
+
+def test_only_one_that_waits_for_an_earlier_proposal_says_so(acme):
+    first = acme.submit()
+    second = acme.approve(acme.submit(refund() | {"after": first["id"]}))
+    acme.work(second)
+    assert "waits for an earlier" in acme.page(f"proposals/{second['id']}/").text
+    acme.work(acme.approve(first))
+    assert "waits for an earlier" not in acme.page(f"proposals/{second['id']}/").text
+
+
+def test_one_bad_step_does_not_stop_the_sweep():
+    def broken():
+        raise IntegrityError
+
+    sweeper, taken = Sweeper(), []
+    sweeper.steps = [broken, lambda: taken.append("the next")]
+    sweeper.sweep()
+    assert taken == ["the next"]

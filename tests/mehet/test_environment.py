@@ -20,6 +20,7 @@ def read(monkeypatch, tmp_path):
             "key": environment.secret_key(directory),
             "url": environment.base_url(),
             "networks": environment.allowed_networks(),
+            "mail": environment.mail(),
             "database": environment.database(directory, pool_size=4),
         }
 
@@ -43,6 +44,7 @@ def read(monkeypatch, tmp_path):
         ("DATABASE_URL", "postgres://me:hunter2/x@db.example.com/mehet"),
         ("DATABASE_URL", "db.example.com"),
         ("REDIS_URL", "redis://cache.example.com"),
+        ("EMAIL_URL", "smtp://me:hunter2/x@mail.example.com"),
     ],
 )
 def test_a_variable_that_cannot_work_is_refused_by_name_without_quoting_a_password(read, name, value):

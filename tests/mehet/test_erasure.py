@@ -7,11 +7,13 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from agents.models import Run
-from mehet.erasure import apply_retention
+from mehet.retention import apply_retention
+from tenants import audit
 from tenants.chain.sealing import seal_all
+from tenants.models import Tool
 from tests.admin.pages import add_callback, rows
 from tests.approvals.support import decided
-from tests.support import gateway
+from tests.support import gateway, spans
 from tests.support.commands import command
 from tests.support.documents import complaint_closure, contract_change, refund
 from tests.support.targets import Reply
@@ -88,3 +90,21 @@ def test_an_escaped_name_is_found_and_another_customers_order_is_not(gate):
     gate.submit(refund(order_id="1042", customer_id="7"))
     decided(gate, "reject", gate.submit(refund() | {"metadata": {"caller": "Zsófia"}}), reason="No")
     assert "Found 1 proposals and 1 runs" in command("erase", "gate", "1042", "--also", "Zsófia")
+
+
+def test_a_tool_that_was_named_after_its_span_loses_that_name(gate):
+    spans.report(gate, spans.span(gateway.new_trace(), "ring C-77", {"openinference.span.kind": "TOOL"}))
+    command("erase", "gate", "C-77", "--yes")
+    assert "c-77" not in everything_stored()
+
+
+def test_retention_takes_what_an_admin_tried_a_tool_with(gate, monkeypatch):
+    gate.reconfigure(tenant={"slug": "gate", "retention_days": 40})
+    with gate.scope():
+        audit.record(Tool(pk=1), "tried", tenant_id=gate.tenant.pk, text={"arguments": {"id": "C-77"}})
+        apply_retention(gate.tenant.pk)
+        assert "c-77" in everything_stored()
+        later = timezone.now() + timedelta(days=41)
+        monkeypatch.setattr("django.utils.timezone.now", lambda: later)
+        apply_retention(gate.tenant.pk)
+    assert "c-77" not in everything_stored()

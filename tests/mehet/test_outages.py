@@ -12,7 +12,7 @@ from approvals import lifecycle
 from approvals.execution import worker
 from mehet import environment
 from tenants.outages import DATABASE_LOST
-from tenants.tasks import release_database
+from tenants.working import release_database
 from tests.approvals.support import answered
 from tests.support.documents import refund
 from tests.support.live import until

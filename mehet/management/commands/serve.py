@@ -21,7 +21,7 @@ class Command(BaseCommand):
         migrate()
         listener = listen(host, port)
         if not environment.text("MEHET_BASE_URL"):
-            settings.BASE_URL = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            settings.BASE_URL = f"http://{'[::1]' if ':' in host else '127.0.0.1'}:{listener.getsockname()[1]}"
             if host not in ("127.0.0.1", "localhost", "::1"):
                 self.stderr.write("Set MEHET_BASE_URL to the public address, or other machines will be refused.")
         self.stdout.write(f"Mehet is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 from django.utils.translation import gettext_lazy
 
-from tenants.connections.base import Call, Connector, first_cause
+from tenants.connections.base import Call, Connector
+from tenants.connections.failures import first_cause
 from tenants.connections.mcp.sessions import Target, in_kept_session, session
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome, Refused, never_sent, trouble_of_status
 from tenants.connections.tools import Definition
@@ -59,6 +60,7 @@ async def _list_tools(client: "Client") -> Outcome:
 class McpConnector(Connector):
     label = gettext_lazy("MCP server")
     credential_names = ("token",)
+    settings = ("read_tools",)
     defines_own_tools = True
 
     def carries_key(self, call: Call) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from starlette.responses import JSONResponse
 
 from mehet.demo.hosting import hosted
@@ -48,3 +49,9 @@ def test_an_older_servers_session_is_kept_and_opened_again_once_lost(gate, crm):
         older.forgotten |= older.seen
         assert (call(gate, "crm__find").code, older.handshakes) == ("", 2)
         assert (call(gate, "crm__add_note").code, crm.called()) == ("", ["find"] * 3 + ["add_note"])
+
+
+@pytest.mark.parametrize(("found", "code"), [("x" * 20_000, ""), (["x"] * 20_000, "bad_output")], ids=["good", "bad"])
+def test_a_long_answer_is_checked_like_a_short_one(gate, crm, found, code):
+    crm.script.extend([{"content": [], "structuredContent": {"found": found}}] * 2)
+    assert call(gate, "crm__find").code == code

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from agents.erasing import erase_run
 from tests.agents.hosted.support import SUMMARY
 from tests.mehet.test_erasure import everything_stored
 from tests.support.commands import command
@@ -106,3 +107,13 @@ def test_erasing_a_customer_takes_the_conversation_too(host, model):
         command("erase", shop.company.slug, "C-77", "--also", "zsofia", "--yes") == "Erased 0 proposals and 1 runs.\n"
     )
     assert ("zsófia" in everything_stored(), shop.company.page(f"runs/{run['trace_id']}/").status_code) == (False, 200)
+
+
+def test_the_stream_of_an_erased_run_ends(host, model):
+    shop = host(bot={})
+    model.plays("Hello.")
+    run = shop.run()
+    with shop.company.scope():
+        erase_run(shop.rows(run).get().run)
+    stream = shop.company.api().get(f"/api/v1/runs/{run['trace_id']}/events")
+    assert (stream.status_code, stream.seconds) == (200, 0)

@@ -198,7 +198,8 @@ def test_an_answer_beside_a_proposal_does_not_outlive_a_rejection(host, model):
     assert shop.work(run)["output"] == {"summary": "Refused"}
 
 
-def test_a_write_that_may_have_acted_is_refused_a_second_time(host, model, crm):
-    crm.script.append({"content": [], "structuredContent": {"found": 5}})
+@pytest.mark.parametrize("answer", [{"structuredContent": {"found": 5}}, {"isError": True}])
+def test_a_write_that_may_have_acted_is_refused_a_second_time(host, model, crm, answer):
+    crm.script.append({"content": [], **answer})
     model.plays(NOTE, NOTE, "I will tell a person.")
     assert (host(bot=BOT).run()["state"], crm.called()) == ("done", ["add_note"])

@@ -75,3 +75,9 @@ def test_a_model_that_loses_its_price_is_not_called(host, model):
         Agent.objects.update(cost_per_run=Decimal(1))
         ModelPrice.objects.get().delete()
     assert (shop.run()["error"]["code"], model.asked) == ("unpriced_model", [])
+
+
+def test_a_prompt_is_reserved_at_its_dearest_price(host, model):
+    shop = host(bot={"limits": {"cost_per_run": "0.05"}})
+    shop.company.reconfigure(prices=[{"name": "small", "input": "1000", "output": "0", "cache_write": "0"}])
+    assert (shop.run("x" * 1000)["error"]["code"], model.asked) == ("cost_per_run", [])

@@ -145,3 +145,10 @@ def test_a_filtered_handoff_keeps_typed_answers(host, model):
     )
     shop.say(shop.run(), "Monday")
     assert model.asked[-1].said_by("assistant") == ['{"summary":"Which day?"}']
+
+
+def test_a_workflow_reads_json_that_a_tool_sent_as_text(host, crm):
+    del crm.tools["find"]["outputSchema"]
+    crm.script.append({"content": [{"type": "text", "text": '{"found": "C-9"}'}]})
+    steps = [FIND, NOTE | {"arguments": {"id": "steps.customer.found"}}]
+    assert host(bot=GRANTS | {"steps": steps, "model": None}).run({"id": "C-7"})["output"]["note"] == {"found": "C-9"}

@@ -174,3 +174,18 @@ def test_refusals_come_in_the_requests_format(acme, monkeypatch):
 
     monkeypatch.setattr("agents.traces.ingest.store", down)
     assert post(acme, b"{}").status_code == 503
+
+
+@pytest.mark.parametrize(
+    "attributes", [{"gen_ai.operation.name": "agent_handoff"}, {"openinference.span.kind": "TOOL"}]
+)
+def test_a_handoff_is_recognised_under_either_convention(acme, attributes):
+    report(acme, span(trace := new_trace(), "handoff to billing", attributes))
+    assert [each["kind"] for each in run_of(acme, trace)["spans"]] == ["handoff"]
+
+
+def test_a_run_says_when_its_totals_are_not_whole(acme, monkeypatch):
+    report(acme, span(trace := new_trace()), span(trace))
+    assert not run_of(acme, trace)["full"]
+    monkeypatch.setattr("agents.traces.reading.MOST_SPANS_IN_A_RUN", 1)
+    assert run_of(acme, trace)["full"]

@@ -143,3 +143,13 @@ def test_missing_circular_and_endless_parents_lose_no_span():
     odd = [drawn("x", "step", 0, 0, "y"), drawn("y", "step", 0, 0, "x"), drawn("z", "step", 0, 0, "z")]
     chain = [drawn(str(n), "step", 0, 0, str(n - 1)) for n in range(5000)]
     assert [row.span.name for row in Waterfall(odd + chain, START).rows] == [span.name for span in chain + odd]
+
+
+def test_a_panel_shows_the_steps_that_mehet_can_vouch_for_up_to_the_proposal(gate):
+    trace = new_trace()
+    report(gate, chat(trace), span(trace, "its own record", {"gen_ai.operation.name": "execute_tool"}))
+    call(gate, "crm__find", None, trace)
+    proposal = call(gate, "propose_refund", refund()["payload"], trace).output
+    call(gate, "crm__add_note", None, trace)
+    steps = gate.page(f"proposals/{proposal['id']}/steps/").context["steps"]
+    assert [step.name for step in steps] == ["chat claude-sonnet-4-5", "crm__find"]

@@ -1,8 +1,12 @@
+import asyncio
+from unittest.mock import Mock
+
 import pytest
 from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.conf import settings
 
+from approvals.pages import hub
 from mehet.asgi import application
 from tests.support.documents import member
 
@@ -35,3 +39,19 @@ def test_the_socket_refuses_a_member_whose_page_is_of_another_origin(acme):
     assert is_accepted("acme", acme.browser())
     for origin in ("https://elsewhere.example", "null", None):
         assert not is_accepted("acme", acme.browser(), origin)
+
+
+@async_to_sync
+async def hubs_left_running():
+    hubs = []
+    for turns in range(40):
+        hubs.append(hub.join(f"tenant.{turns}", page := Mock()))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        hubs[-1].leave(page)
+    _done, running = await asyncio.wait([each.task for each in hubs], timeout=20)
+    return len(running)
+
+
+def test_a_hub_ends_however_soon_its_last_page_leaves():
+    assert hubs_left_running() == 0

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from approvals.assessment import Values
 from approvals.execution.watching import next_look
-from approvals.lifecycle.attempts import end, succeed
-from approvals.lifecycle.change import change, note
+from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
+from approvals.lifecycle.outcomes import end, succeed
 from approvals.lifecycle.reassessment import reassess_siblings
 from approvals.models import Proposal, State
 from approvals.policy import Policy
@@ -23,7 +23,7 @@ def start_lookup(proposal_id: UUID) -> Proposal | None:
     with locked(proposal_id) as proposal:
         if proposal.look_at is None or proposal.look_at > timezone.now():
             return None
-        note(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
+        keep_books(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
         return proposal if proposal.call else None
 
 
@@ -48,7 +48,7 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
             is_provisional=proposal.is_provisional,
             unanswered=not isinstance(found, Done),
         )
-        note(proposal, {"look_at": look_at})
+        keep_books(proposal, {"look_at": look_at})
 
 
 def _fail_by_its_word(proposal: Proposal, policy: Policy, refusal: Refused) -> None:

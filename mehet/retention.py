@@ -1,0 +1,42 @@
+"""Erases what is past a tenant's retention."""
+
+from datetime import timedelta
+
+from celery import shared_task
+from django.utils import timezone
+
+from agents import erasing as traces
+from approvals.models import Proposal
+from approvals.policy import current_policy
+from mehet.erasure import erase_proposal
+from tenants import hints
+from tenants.models import AuditText, Tenant
+from tenants.working import working_for
+
+RETAIN = "mehet.apply_retention"
+INTERVAL_SECONDS = 3600
+
+
+def apply_retention(tenant_id: int) -> None:
+    policy = current_policy(tenant_id)
+    if policy.tenant.retention_days is None:
+        return
+    cutoff = timezone.now() - timedelta(days=policy.tenant.retention_days)
+    traces.delete_runs_before(cutoff)
+    AuditText.objects.filter(event__action="tool.tried", event__at__lt=cutoff).delete()
+    old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
+    erasable = old.filter(needs_attention=False, is_provisional=False).values_list("pk", flat=True)
+    while ids := list(erasable[: traces.BATCH]):
+        for proposal_id in ids:
+            erase_proposal(policy, proposal_id)
+
+
+@shared_task(name=RETAIN)
+def retain(tenant_id: int) -> None:
+    with working_for(tenant_id):
+        apply_retention(tenant_id)
+
+
+def dispatch() -> None:
+    for tenant_id in Tenant.objects.exclude(retention_days=None).values_list("pk", flat=True):
+        hints.enqueue(RETAIN, tenant_id, queue="background")
