@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import BooleanField, CharField, IntegerField, Model, TextField
 from django_scopes import ScopeError, get_scope
 from psycopg import RawCursor
 
@@ -21,6 +21,7 @@ from tenants.models import TenantOwned
 
 # Adding 0 rules out the indexes that start with the tenant, which a plan made for a young table would go on scanning.
 OWN = "tenant_id + 0 = %s"
+PLAIN_FIELDS = (CharField, TextField, IntegerField, BooleanField)  # Both databases take their values as they are.
 
 M = TypeVar("M", bound=Model)
 
@@ -116,6 +117,11 @@ def exists(model: type[Model], condition: str, *parameters: Any) -> bool:
     return bool(values(model, ("id",), condition, *parameters, after="LIMIT 1"))
 
 
+def _prepared(field: Any, value: Any, db: Any) -> Any:
+    is_plain = value is None or (type(value) in (str, int, bool) and isinstance(field, PLAIN_FIELDS))
+    return value if is_plain else field.get_db_prep_save(value, db)
+
+
 @cache
 def _writer(model: type[Model]) -> tuple[str, list[Any]]:
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
@@ -126,7 +132,7 @@ def _writer(model: type[Model]) -> tuple[str, list[Any]]:
 def insert(row: Model) -> None:
     """It sends no signal."""
     db, (sql, fields) = connections[DEFAULT_DB_ALIAS], _writer(type(row))
-    [(pk,)] = run(sql, [field.get_db_prep_save(getattr(row, field.attname), db) for field in fields])
+    [(pk,)] = run(sql, [_prepared(field, getattr(row, field.attname), db) for field in fields])
     row.pk = row.pk or pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
@@ -136,5 +142,5 @@ def update(model: type[Model], changes: Mapping[str, Any], condition: str, *para
     fields: dict[Any, Any] = {model._meta.get_field(name): value for name, value in changes.items()}
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
     where, arguments = _where(model, condition, parameters)
-    new = [field.get_db_prep_save(value, db) for field, value in fields.items()]
+    new = [_prepared(field, value, db) for field, value in fields.items()]
     return int(run(f"UPDATE {model._meta.db_table} SET {assignments} {where}", [*new, *arguments]))  # noqa: S608

@@ -40,7 +40,7 @@ def test_a_submission_takes_five_statements(warm, headers):
 
 def test_an_approval_takes_eight_statements(warm):
     proposal = warm.submit()
-    with statements(8 + LOCK):  # Session, account, tenant, proposal, siblings, decision, update, audit event.
+    with statements(8):  # Session, account, tenant, proposal, siblings, decision, update, audit event.
         assert warm.decide("approve", proposal).status_code == 302
 
 
