@@ -12,21 +12,24 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import uvicorn
+import uvloop
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.server.lowlevel import Server
 from mcp.server.mcpserver import MCPServer
 
 from tests.support import spans
 from tests.support.documents import PASSWORD, key_of, tenant_file
-from tests.support.live import LiveMehet, Person, free_port
+from tests.support.live import LiveMehet, Person, free_port, is_listening, until
 
-ROUNDS, PER_ROUND, PER_RUN, MOST = 7, 300, 10, 2.5
+ROUNDS, PER_ROUND, PER_RUN, MOST = 21, 50, 10, 2.5
 LIMITS = {"steps_per_run": 25, "steps_per_hour": 1_000_000, "cost_per_run": "1", "cost_per_day": "20"}
 AUTH = {"Authorization": f"Bearer {key_of('bench')}"}
 
@@ -41,6 +44,34 @@ def serve_trivial_tool(port: int) -> None:
     uvicorn.run(server.streamable_http_app(stateless_http=True, json_response=True), port=port, log_level="critical")
 
 
+def serve_bare_proxy(port: int, upstream: str) -> None:
+    """The floor: the SDK's server and client, with no key, limit, schema or span between them."""
+
+    async def serve() -> None:
+        async with (
+            httpx2.AsyncClient(trust_env=False) as http,
+            Client(streamable_http_client(upstream, http_client=http), validate_tool_results=False) as client,
+        ):
+            server: Server[Any] = Server(
+                "proxy",
+                on_list_tools=lambda context, params: client.list_tools(),
+                on_call_tool=lambda context, params: client.call_tool(params.name, params.arguments),
+                get_tool_input_schema=lambda name: None,
+            )
+            server.middleware.clear()
+            application = server.streamable_http_app(stateless_http=True, json_response=True)
+            await uvicorn.Server(uvicorn.Config(application, port=port, log_level="critical")).serve()
+
+    uvloop.run(serve())
+
+
+def started(serve: Callable[..., None], *arguments: str) -> str:
+    port = free_port()
+    multiprocessing.Process(target=serve, args=[port, *arguments], daemon=True).start()
+    until(lambda: is_listening(port), 60)
+    return f"http://127.0.0.1:{port}/mcp"
+
+
 async def milliseconds(client: Client, tool: str) -> float:
     started = time.perf_counter()
     for _ in range(PER_ROUND // PER_RUN):
@@ -51,14 +82,14 @@ async def milliseconds(client: Client, tool: str) -> float:
     return (time.perf_counter() - started) * 1000 / PER_ROUND
 
 
-async def compare(tools: dict[str, str]) -> list[float]:
+async def compare(tools: list[tuple[str, str]]) -> list[float]:
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(httpx2.AsyncClient(headers=AUTH, trust_env=False))
-        clients = {
-            tool: await stack.enter_async_context(Client(streamable_http_client(url, http_client=http)))
-            for tool, url in tools.items()
-        }
-        _warm_up, *rounds = [[await milliseconds(c, tool) for tool, c in clients.items()] for _ in range(ROUNDS + 1)]
+        clients = [
+            (tool, await stack.enter_async_context(Client(streamable_http_client(url, http_client=http))))
+            for tool, url in tools
+        ]
+        _warm_up, *rounds = [[await milliseconds(c, tool) for tool, c in clients] for _ in range(ROUNDS + 1)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -72,13 +103,15 @@ def seconds_to_open_a_large_run(url: str) -> float:
 
 
 def main() -> None:
-    port = free_port()
-    multiprocessing.Process(target=serve_trivial_tool, args=[port], daemon=True).start()
-    shop = {"name": "shop", "type": "mcp", "url": f"http://127.0.0.1:{port}/mcp", "read_tools": ["get_order"]}
+    trivial = started(serve_trivial_tool)
+    proxy = started(serve_bare_proxy, trivial)
+    shop = {"name": "shop", "type": "mcp", "url": trivial, "read_tools": ["get_order"]}
     bot = {"name": "bot", "key": key_of("bench"), "reads": ["shop"], "limits": LIMITS}
     with tempfile.TemporaryDirectory() as folder, LiveMehet(Path(folder)) as mehet:
         mehet.apply(tenant_file("bench", "", connections=[shop], kinds=[], agents=[bot]))
-        direct, guarded = asyncio.run(compare({"get_order": str(shop["url"]), "shop__get_order": f"{mehet.url}/mcp"}))
+        tools = [("get_order", trivial), ("get_order", proxy), ("shop__get_order", f"{mehet.url}/mcp")]
+        direct, bare, guarded = asyncio.run(compare(tools))
+        print(f"A bare proxy {bare:.2f} ms: {bare / direct:.2f} times.")
         print(f"Direct {direct:.2f} ms, gateway {guarded:.2f} ms: {guarded / direct:.2f} times, of {MOST} at most.")
         print(f"The page of a run with 5,000 spans: {seconds_to_open_a_large_run(mehet.url):.2f} s.")
     sys.exit(guarded / direct > MOST)
