@@ -223,7 +223,7 @@ class Relayed(ConnectionTool):
         return await self.relay(call) if self.is_read and answer.code == "bad_output" else answer
 
     async def relay(self, call: Call) -> Answer:
-        outcome = await self.connection.connector.relay(call)
+        outcome = await self.connection.connector.relay(call, self.tool.accepted)
         if not isinstance(outcome, Done):
             return self._troubled(outcome)
         if outcome.result.get("isError"):

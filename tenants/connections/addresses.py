@@ -14,8 +14,9 @@ ANY = "*"  # A part of an address that an argument fills.
 NAT64 = IPv6Network("64:ff9b::/96")
 
 
-class AddressRefused(Exception):
-    pass
+class AddressRefused(OSError):
+    def __init__(self, address: str) -> None:
+        super().__init__(f"{address} is not a public address. To reach it, add its network to MEHET_ALLOWED_NETWORKS.")
 
 
 def is_allowed(address: IPv4Address | IPv6Address, networks: Iterable[IPv4Network | IPv6Network]) -> bool:
@@ -53,9 +54,7 @@ class GuardedBackend(httpcore2.AnyIOBackend):
         addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
         allowed = [address for address in addresses if is_allowed(ip_address(address), settings.ALLOWED_NETWORKS)]
         if not allowed:
-            raise AddressRefused(
-                f"{addresses[0]} is not a public address. To reach it, add its network to MEHET_ALLOWED_NETWORKS."
-            )
+            raise AddressRefused(addresses[0])
         for address in allowed[:-1]:
             try:
                 return await super().connect_tcp(address, port, timeout and timeout / len(allowed), **options)

@@ -1,7 +1,7 @@
-"""The one HTTP client that every outgoing request uses."""
+"""The HTTP client of every outgoing request, but for the reads in mcp/direct.py."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from tenants.connections.addresses import GuardedBackend
 from tenants.connections.outcomes import Outcome
 
 LARGEST_REPLY = 1024 * 1024
+KEEP_ALIVE_SECONDS = 4  # Many servers close an idle connection after five.
 LONGEST_TIMEOUT = 120  # Seconds. deploy/compose.yaml gives a stopping worker a little more.
 
 
@@ -26,7 +27,7 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
             ssl_context=httpx2.create_ssl_context(),
             max_connections=None,
             max_keepalive_connections=64 if reuse else 0,
-            keepalive_expiry=4,
+            keepalive_expiry=KEEP_ALIVE_SECONDS,
             network_backend=GuardedBackend(),
         )
 
@@ -36,17 +37,21 @@ def _transport(loop: asyncio.AbstractEventLoop, *, reuse: bool) -> _GuardedTrans
     return _GuardedTransport(reuse=reuse)
 
 
+async def bounded(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > LARGEST_REPLY:
+            raise ReplyTooLarge("the reply is larger than 1 MiB")
+        yield chunk
+
+
 class _BoundedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self.stream = stream
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self.stream:
-            size += len(chunk)
-            if size > LARGEST_REPLY:
-                raise ReplyTooLarge("the reply is larger than 1 MiB")
-            yield chunk
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return bounded(self.stream)
 
     async def aclose(self) -> None:
         await self.stream.aclose()

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from tenants.connections.base import Call, Connector
 from tenants.connections.failures import first_cause
-from tenants.connections.mcp.sessions import Target, in_kept_session, session
+from tenants.connections.mcp.sessions import DIRECT_REVISION, Kept, Target, in_kept_session, session
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome, Refused, never_sent, trouble_of_status
 from tenants.connections.tools import Definition
 from tenants.connections.wire import Wire
@@ -45,6 +45,10 @@ def _outcome_of(result: "CallToolResult", call: Call) -> Outcome:
     return Done({"text": text} if parsed is None else parsed)
 
 
+def _relayed(result: "CallToolResult") -> Outcome:
+    return Done(result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED))
+
+
 async def _list_tools(client: "Client") -> Outcome:
     tools: dict[str, Definition] = {}
     cursor = None
@@ -70,46 +74,51 @@ class McpConnector(Connector):
         async def use(client: "Client") -> Outcome:
             return _outcome_of(await _call_tool(client, call), call)
 
-        return await self._in_session(wire, use, errors_are_refusals=call.errors_are_refusals)
+        return await _judged(wire, self._in_own_session(wire, use), errors_are_refusals=call.errors_are_refusals)
 
-    async def forward(self, wire: Wire, call: Call) -> Outcome:
+    async def forward(self, wire: Wire, call: Call, tool: Definition) -> Outcome:
         async def use(client: "Client") -> Outcome:
-            result = await _call_tool(client, call)
-            return Done(result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED))
+            return _relayed(await _call_tool(client, call))
 
-        return await self._in_session(wire, use, errors_are_refusals=True, is_kept=self.is_read(call.tool))
+        async def read(kept: Kept) -> Outcome:
+            if kept.client.protocol_version == DIRECT_REVISION:
+                return _relayed(await kept.reader.read(wire, call, tool["inputSchema"]))
+            return await use(kept.client)
+
+        exchange = (
+            in_kept_session(wire, self._target, read) if self.is_read(call.tool) else self._in_own_session(wire, use)
+        )
+        return await _judged(wire, exchange, errors_are_refusals=True)
 
     async def list_tools(self, wire: Wire) -> Outcome:
-        return await self._in_session(wire, _list_tools, is_kept=True)
+        return await _judged(wire, in_kept_session(wire, self._target, lambda kept: _list_tools(kept.client)))
 
     async def probe(self, wire: Wire) -> Outcome:
-        outcome = await self._in_session(wire, _list_tools)
+        outcome = await _judged(wire, self._in_own_session(wire, _list_tools))
         if isinstance(outcome, Done):
             wire.outcome = outcome = Done(f"Its tools are: {', '.join(outcome.result) or 'none'}.")
         return outcome
 
-    async def _in_session(
-        self,
-        wire: Wire,
-        use: Callable[["Client"], Awaitable[Outcome]],
-        *,
-        errors_are_refusals: bool = False,
-        is_kept: bool = False,
-    ) -> Outcome:
-        from mcp.shared.exceptions import MCPError
+    @property
+    def _target(self) -> Target:
+        return Target(self.connection.pk, self.connection.url, self.connection.credentials.get("token", ""))
 
-        wire.acts = _is_tool_call
-        url, token = self.connection.url, self.connection.credentials.get("token", "")
-        try:
-            if is_kept:
-                return await in_kept_session(wire, Target(self.connection.pk, url, token), use)
-            async with session(wire, url, token) as client:
-                wire.outcome = await use(client)
-                return wire.outcome
-        except Exception as error:
-            if not isinstance(cause := first_cause(error), MCPError):
-                raise
-            return _outcome_of_error(cause.code, cause.message, wire, errors_are_refusals=errors_are_refusals)
+    async def _in_own_session(self, wire: Wire, use: Callable[["Client"], Awaitable[Outcome]]) -> Outcome:
+        async with session(wire, self._target) as client:
+            wire.outcome = await use(client)
+            return wire.outcome
+
+
+async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusals: bool = False) -> Outcome:
+    from mcp.shared.exceptions import MCPError
+
+    wire.acts = _is_tool_call
+    try:
+        return await exchange
+    except Exception as error:
+        if not isinstance(cause := first_cause(error), MCPError):
+            raise
+        return _outcome_of_error(cause.code, cause.message, wire, errors_are_refusals=errors_are_refusals)
 
 
 def _outcome_of_error(code: int, said: str, wire: Wire, *, errors_are_refusals: bool) -> Outcome:

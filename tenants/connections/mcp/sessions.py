@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import httpx2
@@ -13,8 +14,11 @@ from tenants.connections.wire import LONGEST_TIMEOUT, Wire, client_over
 if TYPE_CHECKING:  # The SDK takes most of a second to import, so it is loaded on first use.
     from mcp import Client
 
+    from tenants.connections.mcp.direct import Reader
+
 T = TypeVar("T")
 
+DIRECT_REVISION = "2026-07-28"  # The one that direct.py speaks.
 KEPT_SECONDS = 300
 CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
 SESSION_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
@@ -28,42 +32,47 @@ class _CallersWire(httpx2.AsyncBaseTransport):
         return await _wire.get().handle_async_request(request)
 
 
-@asynccontextmanager
-async def session(wire: Wire, url: str, token: str, *, is_kept: bool = False) -> AsyncIterator["Client"]:
-    from mcp import Client
-    from mcp.client.streamable_http import streamable_http_client
-
-    _wire.set(wire)
-    async with client_over(
-        _CallersWire(), {"Authorization": f"Bearer {token}"} if token else {}, LONGEST_TIMEOUT
-    ) as http:
-        transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=is_kept)
-        # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
-        async with Client(transport, validate_tool_results=False, input_required_max_rounds=0, cache=None) as client:
-            yield client
-
-
 class Target(NamedTuple):
     connection_id: int
     url: str
     token: str
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
-class _Kept:
+
+@asynccontextmanager
+async def session(wire: Wire, target: Target, *, is_kept: bool = False) -> AsyncIterator["Client"]:
+    from mcp import Client
+    from mcp.client.streamable_http import streamable_http_client
+
+    _wire.set(wire)
+    async with client_over(_CallersWire(), target.headers, LONGEST_TIMEOUT) as http:
+        transport = streamable_http_client(target.url, http_client=http, keep_open_on_network_error=is_kept)
+        # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
+        async with Client(transport, validate_tool_results=False, input_required_max_rounds=0, cache=None) as client:
+            yield client
+
+
+class Kept:
     """The SDK ties a session to the task that opened it, so each has a task of its own."""
+
+    client: "Client"
 
     def __init__(self, wire: Wire, target: Target) -> None:
         self.loop, self.target = asyncio.get_running_loop(), target
-        self.client: asyncio.Future[Client] = self.loop.create_future()
+        self.opened: asyncio.Future[Kept] = self.loop.create_future()
+        self.closing = AsyncExitStack()
         self.task = asyncio.create_task(self._hold(wire))
         _holding.add(self.task)
         self.task.add_done_callback(_holding.discard)
 
     async def _hold(self, wire: Wire) -> None:
-        opening = session(wire, self.target.url, self.target.token, is_kept=True)
+        opening = session(wire, self.target, is_kept=True)
         try:
-            async with asyncio.timeout(wire.timeout) as limit, opening as client:
-                self.client.set_result(client)
+            async with asyncio.timeout(wire.timeout) as limit, opening as self.client, self.closing:
+                self.opened.set_result(self)
                 limit.reschedule(None)
                 try:
                     await asyncio.sleep(KEPT_SECONDS)
@@ -72,11 +81,19 @@ class _Kept:
                 finally:
                     limit.reschedule(self.loop.time() + CLOSING_SECONDS)
         except Exception as error:
-            if not self.client.done():
-                self.client.set_exception(error)
-                self.client.exception()  # Or asyncio logs it when its callers have given up.
+            if not self.opened.done():
+                self.opened.set_exception(error)
+                self.opened.exception()  # Or asyncio logs it when its callers have given up.
         finally:
             self.retire()
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from tenants.connections.mcp.direct import Reader
+
+        reader = Reader(self.target)
+        self.closing.push_async_exit(reader.http)
+        return reader
 
     def retire(self) -> None:
         """Calls in flight go on, and the next one opens a new session."""
@@ -84,11 +101,11 @@ class _Kept:
             del _kept[self.loop, self.target]
 
 
-_kept: dict[tuple[asyncio.AbstractEventLoop, Target], _Kept] = {}
+_kept: dict[tuple[asyncio.AbstractEventLoop, Target], Kept] = {}
 _holding: set[asyncio.Task[None]] = set()
 
 
-async def in_kept_session(wire: Wire, target: Target, read: Callable[["Client"], Awaitable[T]]) -> T:
+async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awaitable[T]]) -> T:
     """`read` is repeated if the server has lost the session."""
     from mcp.shared.exceptions import MCPError
     from mcp.types import CONNECTION_CLOSED
@@ -96,14 +113,14 @@ async def in_kept_session(wire: Wire, target: Target, read: Callable[["Client"],
     _wire.set(wire)
     key = asyncio.get_running_loop(), target
     if kept := _kept.get(key):
-        client = await asyncio.shield(kept.client)
+        await asyncio.shield(kept.opened)
         try:
-            return await read(client)
+            return await read(kept)
         except MCPError as error:
             if error.code != CONNECTION_CLOSED and wire.status not in SESSION_LOST:
                 raise
             kept.retire()
-            wire.sent = False
+            wire.sent, wire.status = False, None
     if key not in _kept:
-        _kept[key] = _Kept(wire, target)
-    return await read(await asyncio.shield(_kept[key].client))
+        _kept[key] = Kept(wire, target)
+    return await read(await asyncio.shield(_kept[key].opened))

@@ -1,0 +1,117 @@
+"""An agent's read from a server of the 2026-07-28 revision, which is a single POST.
+
+It goes over aiohttp, because the SDK's client over httpx takes longer than all of the gateway's checks together.
+Only reads come here, so nothing in this file can repeat or lose an action.
+"""
+
+import socket
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+from ipaddress import ip_address
+from types import SimpleNamespace
+from typing import Any
+
+import aiohttp
+import httpx2
+from django.conf import settings
+from mcp import types
+from mcp.shared import inbound
+from mcp.shared.exceptions import MCPError
+from pydantic import ValidationError
+from yarl import URL
+
+from tenants.connections.addresses import AddressRefused, is_allowed
+from tenants.connections.base import Call
+from tenants.connections.mcp.sessions import DIRECT_REVISION, Target
+from tenants.connections.wire import KEEP_ALIVE_SECONDS, Wire, bounded, own_headers
+
+HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "Content-Type": "application/json",
+    inbound.MCP_PROTOCOL_VERSION_HEADER: DIRECT_REVISION,
+    inbound.MCP_METHOD_HEADER: "tools/call",
+}
+META = {
+    types.PROTOCOL_VERSION_META_KEY: DIRECT_REVISION,
+    types.CLIENT_INFO_META_KEY: {"name": "mehet", "version": version("mehet")},
+    types.CLIENT_CAPABILITIES_META_KEY: {},
+}
+
+Reply = types.JSONRPCResponse | types.JSONRPCError
+
+
+def _guarded_socket(found: aiohttp.AddrInfoType) -> socket.socket:
+    """It sees the very address that is about to be connected. After an OSError, aiohttp tries the name's next one."""
+    family, kind, protocol, _name, (address, *_rest) = found
+    if not is_allowed(ip_address(address), settings.ALLOWED_NETWORKS):
+        raise AddressRefused(address)
+    return socket.socket(family, kind, protocol)
+
+
+async def _note_sent(_session: object, context: SimpleNamespace, _details: object) -> None:
+    context.trace_request_ctx.sent = True
+
+
+def _reply_in(document: str | bytes) -> Reply | None:
+    try:
+        message = types.jsonrpc_message_adapter.validate_json(document, by_name=False)
+    except ValidationError:
+        return None
+    return message if isinstance(message, Reply) else None
+
+
+async def _reply_of(response: aiohttp.ClientResponse) -> Reply | None:
+    chunks: AsyncIterator[bytes] = bounded(response.content.iter_any())
+    if response.content_type != "text/event-stream":
+        return _reply_in(b"".join([chunk async for chunk in chunks]))
+    request = httpx2.Request("POST", str(response.url))
+    stream = httpx2.Response(200, headers={"Content-Type": response.content_type}, content=chunks, request=request)
+    async for event in httpx2.EventSource(stream):
+        if reply := _reply_in(event.data):
+            return reply
+    raise MCPError(types.CONNECTION_CLOSED, "The stream ended without an answer.")
+
+
+class Reader:
+    def __init__(self, target: Target) -> None:
+        self.url = URL(str(httpx2.URL(target.url)), encoded=True)  # Spelt as in every other request to it.
+        tracing = aiohttp.TraceConfig()
+        tracing.on_request_headers_sent.append(_note_sent)
+        self.http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                ssl=httpx2.create_ssl_context(),
+                limit=0,
+                keepalive_timeout=KEEP_ALIVE_SECONDS,
+                socket_factory=_guarded_socket,
+            ),
+            headers=dict(own_headers(HEADERS | target.headers)),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            timeout=aiohttp.ClientTimeout(),  # The caller has one for the whole exchange.
+            trace_configs=[tracing],
+        )
+
+    async def read(self, wire: Wire, call: Call, input_schema: dict[str, Any]) -> types.CallToolResult:
+        """Raises what the SDK's client would."""
+        headers = inbound.mcp_param_headers(inbound.x_mcp_header_map(input_schema), call.arguments)
+        headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(call.tool)
+        params = {"name": call.tool, "arguments": call.arguments, "_meta": META | {"traceparent": call.traceparent}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        try:
+            async with self.http.post(
+                self.url, json=message, headers=headers, allow_redirects=False, trace_request_ctx=wire
+            ) as response:
+                wire.status, wire.retry_after = response.status, response.headers.get("Retry-After", "")
+                reply = await _reply_of(response)
+        except aiohttp.ClientConnectorError as error:
+            cause = error.os_error
+            raise (cause if isinstance(cause, AddressRefused) else httpx2.ConnectError(str(cause))) from error
+        except aiohttp.ClientError as error:
+            raise MCPError(types.CONNECTION_CLOSED, f"The reply was cut off ({type(error).__name__}).") from error
+        if isinstance(reply, types.JSONRPCError):
+            raise MCPError.from_error_data(reply.error)
+        if reply is None or not 200 <= response.status < 300:
+            raise MCPError(types.PARSE_ERROR, "The reply holds no answer.")
+        if reply.result.get("resultType", "complete") != "complete":
+            raise MCPError(types.INVALID_REQUEST, "The tool asks for more input, which Mehet cannot give.")
+        return types.CallToolResult.model_validate(reply.result, by_name=False)
