@@ -50,10 +50,10 @@ def _holder(digest: str, config_version: int, minute: int) -> Agent | None:
 def authenticate(secret: str) -> Agent | None:
     """The row is shared between requests: never change it."""
     digest = digest_of(secret.strip())
-    found = statements.run(VERSION, [digest])
+    found = statements.run(VERSION, [digest]) if secret else None
     return _holder(digest, found[0][0], int(time.time()) // 60) if found else None
 
 
-def bearer_of(authorization: str) -> Agent | None:
+def secret_in(authorization: str) -> str:
     scheme, _space, secret = authorization.partition(" ")
-    return authenticate(secret) if scheme.lower() == "bearer" else None
+    return secret.strip() if scheme.lower() == "bearer" else ""

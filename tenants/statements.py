@@ -6,13 +6,14 @@ Like the ORM's queries, those on a tenant's table raise without a tenant in scop
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import BooleanField, CharField, IntegerField, Model, TextField
 from django_scopes import ScopeError, get_scope
 from psycopg import RawCursor
@@ -50,6 +51,35 @@ def run(sql: str, parameters: Sequence[Any]) -> Any:
         return _result(_kept_cursor(db, sql), _numbered(sql), parameters)
     with db.cursor() as cursor:
         return _result(cursor, sql, [_for_sqlite(value, db) for value in parameters])
+
+
+@contextmanager
+def unsynced() -> Iterator[None]:
+    """A transaction whose commit does not wait for the disk. It outlives a crash of Mehet, and the next ordinary
+    commit makes it outlive a power cut too. Only for statements that need no savepoint and no on_commit.
+    """
+    db: Any = connections[DEFAULT_DB_ALIAS]
+    if db.in_atomic_block:
+        with transaction.atomic():
+            yield
+        return
+    db.ensure_connection()
+    is_sqlite, execute = db.vendor == "sqlite", db.connection.execute
+    with db.wrap_database_errors:
+        try:
+            if is_sqlite:
+                execute("PRAGMA synchronous=NORMAL")
+                execute("BEGIN IMMEDIATE")
+            else:
+                execute("BEGIN; SET LOCAL synchronous_commit = off", prepare=False)
+            yield
+            db.connection.commit()
+        except BaseException:
+            db.connection.rollback()
+            raise
+        finally:
+            if is_sqlite:
+                execute("PRAGMA synchronous=FULL")
 
 
 def _result(cursor: Any, sql: str, parameters: Sequence[Any]) -> Any:

@@ -1,5 +1,6 @@
 """What one agent may call, worked out once for each version of the configuration. Nothing is granted by default."""
 
+from collections.abc import Set
 from functools import lru_cache
 
 from agents.gateway import catalog
@@ -61,7 +62,7 @@ class Access:
         """The patient wait as long as it takes for a tool that has never been seen."""
         wait = None if patient and self.granted.keys() - self.offers.keys() else LISTING_WAIT
         connections = {connection for connection, _tool, _mode in self.granted.values()}
-        return self._after(catalog.look(self.agent.tenant, connections, age=OTHERWISE, wait=wait))
+        return self._after(catalog.look(self.agent.tenant, connections, age=OTHERWISE, wait=wait), self.granted.keys())
 
     def for_calling(self, name: str) -> tuple["Access", Trouble | None]:
         """With that tool as its server defines it now, or with the reason why that is not known."""
@@ -74,12 +75,12 @@ class Access:
             self.agent.tenant, [connection], age=FOR_A_READ if mode == "read" else OTHERWISE, wait=wait
         )
         outcome = listings[0].future.result() if listings else Trouble("timeout", "Its tools were not listed in time.")
-        return self._after(listings), outcome if isinstance(outcome, Trouble) else None
+        return self._after(listings, {name}), outcome if isinstance(outcome, Trouble) else None
 
-    def _after(self, listings: list[catalog.Listing]) -> "Access":
+    def _after(self, listings: list[catalog.Listing], wanted: Set[str]) -> "Access":
         news = [listing.store() for listing in listings]
         # A tool that is missing here may have been stored by another call's listing a moment ago.
-        if any(news) or self.granted.keys() - self.offers.keys():
+        if any(news) or wanted - self.offers.keys():
             return access_of(Agent.objects.select_related("tenant").get(pk=self.agent.pk))
         return self
 

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from django.db import transaction
@@ -17,7 +17,7 @@ from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
 from approvals.refusals import Invalid, Refusal
-from tenants import background
+from tenants import background, statements
 from tenants.connections.outcomes import Trouble
 from tenants.storable import faults
 
@@ -52,6 +52,7 @@ class Step:
     """
 
     answer: Answer
+    is_read = False  # A read changes nothing, so it waits neither for the disk nor for its span.
 
     def __init__(
         self, agent: Agent, name: str, arguments: dict[str, Any], parent: Parent, key: str = "", batch: str = ""
@@ -61,7 +62,11 @@ class Step:
         self.recording = Recording(agent, parent, Span.Kind.TOOL, name, arguments)
 
     def take(self) -> Answer:
-        return self.begin() or background.wait_for(self.relay())
+        if answer := self.begin():
+            return answer
+        with self._kept_place:
+            self.recording.store()
+            return background.wait_for(self.relay())
 
     def begin(self) -> Answer | None:
         """The part that needs the database. If it has no answer, the call is admitted, and `relay` must follow."""
@@ -90,7 +95,8 @@ class Step:
     def finish(self) -> None:
         answer = self.answer
         values = {"status": answer.status, "code": answer.code, "proposal_id": answer.proposal and answer.proposal.pk}
-        self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
+        with statements.unsynced() if self.is_read else nullcontext():
+            self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
 
     @property
     def _too_busy(self) -> str:
@@ -103,13 +109,14 @@ class Step:
     def _answer(self) -> Answer | None:
         self.access, trouble = self.access.for_calling(self.name)
         offer = self.access.offers.get(self.name)
-        self.recording.span.tool = label(self.name) if offer else ""
+        self.recording.tool = self.name if offer else ""
         objection = self._objection(offer, trouble) or self._fault_in_arguments(offer)
+        self.is_read = isinstance(offer, Relayed) and offer.is_read
         try:
-            with transaction.atomic():
+            with statements.unsynced() if self.is_read else transaction.atomic():
                 tally = budgets.take_step(self.access.agent, self.recording.context.trace_id)
                 objection = self._after_strikes(tally, objection)
-                self.recording.begin(tally.run_id)
+                self.recording.begin(tally.run_id, later=self.is_read)
         except budgets.OverLimit as error:
             return self._turned_away(error.code, str(error))
         if objection:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.conf import settings
@@ -17,25 +18,29 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.shared.exceptions import MCPError
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import Response
 
-from agents import keys, throttle, waiting
+from agents import waiting
 from agents.api import problems
 from agents.gateway.access import access_of
+from agents.gateway.callers import Caller
 from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
 from agents.gateway.offers import Answer, GetProposal, ProposalQuery
 from agents.models import Agent
 from agents.threads import Threads
 from agents.traces.context import Parent
-from approvals.refusals import TooMany
 from tenants.outages import DATABASE_LOST
+from tenants.working import scoped_to
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Context = ServerRequestContext[Any, Any]
 
 PATHS = ("/mcp", "/mcp/")
-AGENT, ANSWERED = "mehet.agent", "mehet.answered"  # In the scope of a request.
+CALLER, ANSWERED = "mehet.caller", "mehet.answered"  # In the scope of a request.
+SLOW_SECONDS = 0.1  # A read that ends sooner has its span written once, whole.
 INSTRUCTIONS = (
     "A tool that answers with a proposal has done nothing yet. "
     "Never say that an action happened until get_proposal shows the state executed."
@@ -45,13 +50,30 @@ _in_thread = Threads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds one while
 _in_progress: set[asyncio.Task[Answer]] = set()
 
 
-def _agent_of(context: Context) -> Agent:
-    agent: Agent = context.request.scope[AGENT]  # type: ignore[union-attr]
-    return agent
+class _NotAdmitted(Exception):
+    """The SDK's answer to it is dropped, and the caller's verdict is sent instead."""
+
+
+def _request(context: Context) -> Request:
+    return cast(Request, context.request)
+
+
+def _as_agent(context: Context, work: Callable[[Agent], T]) -> "asyncio.Future[T]":
+    """The only way from a request to its agent."""
+
+    def run() -> T:
+        if not (agent := _request(context).scope[CALLER].admit()):
+            raise _NotAdmitted
+        with scoped_to(agent.tenant_id):
+            return work(agent)
+
+    return _in_thread(run)
 
 
 def _server_error(error: Exception, **ids: str) -> MCPError:
     """The SDK would pass the exception's own text on to the agent."""
+    if isinstance(error, _NotAdmitted):
+        return MCPError(types.INVALID_REQUEST, "Refused.")
     if isinstance(error, DATABASE_LOST):
         return MCPError(types.INTERNAL_ERROR, problems.NO_DATABASE)
     logger.error("The gateway failed", exc_info=error, extra={"ids": ids})
@@ -61,9 +83,8 @@ def _server_error(error: Exception, **ids: str) -> MCPError:
 async def _list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
     if params and params.cursor is not None:
         raise MCPError(types.INVALID_PARAMS, "The list has one page, so there is no cursor.")
-    agent = _agent_of(context)
     try:
-        listed = await _in_thread(lambda: access_of(agent).for_listing().definitions(), agent.tenant_id)
+        listed = await _as_agent(context, lambda agent: access_of(agent).for_listing().definitions())
     except Exception as error:
         raise _server_error(error) from error
     tools = [types.Tool.model_validate({"name": name, **definition}) for name, definition in listed.items()]
@@ -72,14 +93,18 @@ async def _list_tools(context: Context, params: types.PaginatedRequestParams | N
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     meta: dict[str, Any] = dict(params.meta or {})
-    header = context.request.headers.get("traceparent")  # type: ignore[union-attr]
+    header = _request(context).headers.get("traceparent")
     parent = Parent.read(meta.get("traceparent")) or Parent.read(header) or Parent.new_run()
     key = meta.get("idempotency_key") or ""
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
+
+    def begin(agent: Agent) -> tuple[Step, Answer | None]:
+        step = Step(agent, params.name, params.arguments or {}, parent, key)
+        return step, step.begin()
+
     # A client that hangs up cancels this handler, and the call must still be recorded.
-    step = Step(_agent_of(context), params.name, params.arguments or {}, parent, key)
-    task = asyncio.create_task(_take(step, context.request.scope[ANSWERED]))  # type: ignore[union-attr]
+    task = asyncio.create_task(_complete(_as_agent(context, begin), _request(context).scope[ANSWERED]))
     _in_progress.add(task)
     task.add_done_callback(_in_progress.discard)
     try:
@@ -91,12 +116,16 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     return types.CallToolResult.model_validate(answer.result)
 
 
-async def _take(step: Step, answered: "asyncio.Future[None]") -> Answer:
-    answer = await _in_thread(step.begin, step.agent.tenant_id) or await step.relay()
+async def _complete(begun: Awaitable[tuple[Step, Answer | None]], answered: "asyncio.Future[None]") -> Answer:
+    step, answer = await begun
+    if answer is None:
+        slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, _write_span, step, step.recording.store)
+        answer = await step.relay()
+        slow.cancel()
     if step.name == GetProposal.name and answer.proposal:
         await _await_outcome(step, answer.proposal.pk)
     # Only once the answer has left, which it would delay.
-    answered.add_done_callback(lambda _: _in_thread(lambda: _finish(step), step.agent.tenant_id))
+    answered.add_done_callback(lambda _: _write_span(step, step.finish))
     return step.answer
 
 
@@ -114,11 +143,14 @@ async def _await_outcome(step: Step, proposal_id: UUID) -> None:
             await asyncio.wait_for(changed.wait(), left)
 
 
-def _finish(step: Step) -> None:
-    try:
-        step.finish()
-    except Exception:
-        logger.exception("A span stays unfinished", extra={"ids": {"trace_id": step.recording.context.trace_id}})
+def _write_span(step: Step, write: Callable[[], None]) -> None:
+    def run() -> None:
+        try:
+            write()
+        except Exception:
+            logger.exception("A span was not written", extra={"ids": {"trace_id": step.recording.context.trace_id}})
+
+    _in_thread(run, step.agent.tenant_id)
 
 
 def _security() -> TransportSecuritySettings:
@@ -150,22 +182,22 @@ class Gateway:
         return self.sessions.run()
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        authorization = Headers(scope=scope).get("Authorization", "")
-        refusal: HttpResponse
-        try:
-            if agent := await _in_thread(lambda: keys.bearer_of(authorization)):
-                throttle.admit(agent)
-                return await self._serve(agent, scope, receive, send)
-            refusal = problems.no_key()
-        except TooMany as error:
-            refusal = problems.of_refusal(error)
-        except DATABASE_LOST:
-            refusal = problems.no_database()
-        return await Response(refusal.content, refusal.status_code, dict(refusal.headers))(scope, receive, send)
+        caller = Caller(Headers(scope=scope))
+        if not caller.can_wait:
+            await _in_thread(caller.admit)
+        if not isinstance(caller.verdict, HttpResponse):
+            await self._serve(caller, scope, receive, send)
+        if isinstance(refusal := caller.verdict, HttpResponse):
+            await Response(refusal.content, refusal.status_code, dict(refusal.headers))(scope, receive, send)
 
-    async def _serve(self, agent: Agent, scope: Any, receive: Any, send: Any) -> None:
+    async def _serve(self, caller: Caller, scope: Any, receive: Any, send: Any) -> None:
+        async def send_if_admitted(message: Any) -> None:
+            # The SDK answers some requests without a handler.
+            if isinstance(caller.verdict or await _in_thread(caller.admit), Agent):
+                await send(message)
+
         answered = asyncio.get_running_loop().create_future()
         try:
-            await self.sessions.handle_request({**scope, AGENT: agent, ANSWERED: answered}, receive, send)
+            await self.sessions.handle_request({**scope, CALLER: caller, ANSWERED: answered}, receive, send_if_admitted)
         finally:
             answered.set_result(None)

@@ -76,7 +76,7 @@ def _parsed(body: bytes, content_type: str | None) -> ExportTraceServiceRequest:
 
 
 def _receive(request: HttpRequest) -> HttpResponse:
-    agent = keys.bearer_of(request.headers.get("Authorization", ""))
+    agent = keys.authenticate(keys.secret_in(request.headers.get("Authorization", "")))
     if agent is None:
         raise Refused(HTTPStatus.UNAUTHORIZED, keys.HOW_TO_SIGN_IN)
     throttle.admit(agent)

@@ -2,6 +2,8 @@
 
 import json
 import secrets
+import threading
+from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
@@ -33,30 +35,54 @@ def label(text: object) -> str:
 class Recording:
     """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of."""
 
+    run_id: int
+    tool = ""
+
     def __init__(
         self, agent: Agent, parent: Parent, kind: Span.Kind, name: str, given: Any = None, span_id: str = ""
     ) -> None:
         self.agent, self.context = agent, Parent(parent.trace_id, span_id or secrets.token_hex(8), parent.flags)
-        self.span = Span(
-            tenant_id=agent.tenant_id,
-            agent_id=agent.pk,
+        self.parent, self.kind, self.name, self.given, self.started_at = parent, kind, name, given, timezone.now()
+        self._writing = threading.Lock()
+
+    @cached_property
+    def span(self) -> Span:
+        return Span(
+            tenant_id=self.agent.tenant_id,
+            agent_id=self.agent.pk,
             span_id=self.context.span_id,
-            parent_span_id=parent.span_id,
-            name=label(name),
-            kind=kind,
-            started_at=timezone.now(),
-            input=content(given, agent.tenant),
+            parent_span_id=self.parent.span_id,
+            name=label(self.name),
+            kind=self.kind,
+            tool=label(self.tool),
+            started_at=self.started_at,
+            input=content(self.given, self.agent.tenant),
         )
 
-    def begin(self, run_id: int) -> None:
-        self.span.run_id = run_id
-        statements.insert(self.span)
+    def begin(self, run_id: int, *, later: bool = False) -> None:
+        """`later` leaves it to `store` or to `finish`, whichever comes first."""
+        self.run_id = run_id
+        if not later:
+            self.store()
+
+    def store(self) -> None:
+        with self._writing:
+            if self.span.pk is None:
+                self._insert()
 
     def finish(self, output: Any = None, *, note: str = "", **values: Any) -> None:
         kept = {"output": content(output, self.agent.tenant), "note": content(note, self.agent.tenant)}
         values = {"ended_at": timezone.now()} | {
             name: value for name, value in (kept | values).items() if value not in (None, "")
         }
-        vars(self.span).update(values)
-        statements.update(Span, values, "id = %s", self.span.pk)
+        with self._writing:
+            vars(self.span).update(values)
+            if self.span.pk is None:
+                self._insert()
+            else:
+                statements.update(Span, values, "id = %s", self.span.pk)
         export.send([self.span], self.context.trace_id, self.agent)
+
+    def _insert(self) -> None:
+        self.span.run_id = self.run_id
+        statements.insert(self.span)
