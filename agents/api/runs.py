@@ -12,6 +12,7 @@ from agents.api.auth import AgentRequest, in_agents_tenant
 from agents.api.holding import HeldResponse
 from agents.hosted import states
 from agents.models import Agent, HostedRun, Run, RunState, Span
+from agents.traces import recording
 from agents.traces.pricing import dollars
 from agents.traces.reading import Trace
 from approvals.policy import Policy, policy_of
@@ -91,7 +92,7 @@ def represent_run(run: Run, reader: Agent) -> RunOut:
     hosted = HostedRun.objects.filter(pk=run.pk, agent=reader).select_related("run").defer("history").first()
     run = hosted.run if hosted else run
     trace = Trace(run, policy, characters=SHOWN_CHARACTERS)
-    if hosted is None and all(span.agent_id != reader.pk for span in trace.spans):
+    if hosted is None and run.agent_id != reader.pk and all(span.agent_id != reader.pk for span in trace.spans):
         raise Run.DoesNotExist
     values = _usage(trace.totals, trace.totals.cost)
     values |= {"trace_id": run.trace_id, "steps": run.steps, "unpriced_calls": trace.totals.unpriced_calls}
@@ -113,6 +114,7 @@ def get_run(
 ) -> HttpResponse:
     """Any run that you started, or in which you have a span or a proposal."""
     run = run_named(trace_id)
+    recording.catch_up(run.pk)
     changed = waiting.watch(run.pk) if wait else None
     body = represent_run(run, request.auth)
     if changed is None or body.state != RunState.RUNNING:

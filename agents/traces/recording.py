@@ -5,6 +5,7 @@ import secrets
 import threading
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 from django.utils import timezone
 
@@ -33,7 +34,7 @@ def label(text: object) -> str:
 
 
 class Recording:
-    """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of."""
+    """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of. Reads may wait."""
 
     run_id: int
     tool = ""
@@ -62,7 +63,9 @@ class Recording:
     def begin(self, run_id: int, *, later: bool = False) -> None:
         """`later` leaves it to `store` or to `finish`, whichever comes first."""
         self.run_id = run_id
-        if not later:
+        if later:
+            _put_off[id(self)] = self
+        else:
             self.store()
 
     def store(self) -> None:
@@ -86,3 +89,13 @@ class Recording:
     def _insert(self) -> None:
         self.span.run_id = self.run_id
         statements.insert(self.span)
+
+
+_put_off: WeakValueDictionary[int, Recording] = WeakValueDictionary()
+
+
+def catch_up(run_id: int) -> None:
+    """An agent that reads its run right after a call finds that call in it."""
+    for reference in _put_off.valuerefs():  # A copy, which other threads cannot change.
+        if (recording := reference()) and recording.run_id == run_id:
+            recording.store()

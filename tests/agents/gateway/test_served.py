@@ -138,3 +138,14 @@ def test_a_write_whose_caller_hangs_up_is_still_recorded(tenant, crm):
     use(tenant, give_up)
     crm.released.set()
     assert until(lambda: tenant.api.get(f"/runs/{trace}").json()["spans"][0]["output"]) == '{"found": "late"}'
+
+
+def test_a_slow_read_shows_on_its_runs_page_while_it_runs_and_ends_as_one_span(tenant, crm):
+    trace = gateway.new_trace()
+    crm.released.clear()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(call, tenant, "crm__find", {"id": "1"}, meta={"traceparent": f"00-{trace}-{'b' * 16}-01"})
+        until(lambda: "crm__find" in tenant.lead().http.get(f"{tenant.url}runs/{trace}/").text)
+        crm.released.set()
+    [span] = until(lambda: (spans := tenant.api.get(f"/runs/{trace}").json()["spans"])[-1]["ended_at"] and spans)
+    assert (span["input"], span["output"]) == ('{"id": "1"}', '{"found": "1"}')

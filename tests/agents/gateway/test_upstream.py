@@ -5,8 +5,13 @@ import json
 import pytest
 from starlette.responses import JSONResponse
 
+from agents import keys
+from agents.gateway.guard import Step
+from agents.traces.context import Parent
 from mehet.demo.hosting import hosted
-from tests.support.gateway import call, listed
+from tenants import background
+from tests.support.documents import key_of
+from tests.support.gateway import call, listed, run_of
 
 
 def test_reads_share_a_connection_and_each_write_has_its_own(gate, crm):
@@ -55,3 +60,16 @@ def test_an_older_servers_session_is_kept_and_opened_again_once_lost(gate, crm):
 def test_a_long_answer_is_checked_like_a_short_one(gate, crm, found, code):
     crm.script.extend([{"content": [], "structuredContent": {"found": found}}] * 2)
     assert call(gate, "crm__find").code == code
+
+
+def test_an_agent_finds_its_read_in_the_run_before_the_span_is_finished(gate):
+    def outputs():
+        return [span["output"] for span in run_of(gate, parent.trace_id)["spans"]]
+
+    with gate.scope():
+        step = Step(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, parent := Parent.new_run())
+        step.begin()
+        background.wait_for(step.relay())
+        assert outputs() == [None]
+        step.finish()
+    assert outputs() == ['{"found": "1"}']

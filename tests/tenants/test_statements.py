@@ -1,0 +1,43 @@
+import pytest
+from django.db import IntegrityError, connection
+
+from tenants import statements
+from tenants.models import Tenant
+
+pytestmark = pytest.mark.usefixtures("committing")
+
+
+def waits_for_the_disk():
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA synchronous" if connection.vendor == "sqlite" else "SHOW synchronous_commit")
+        return cursor.fetchone()[0] in (2, "on")
+
+
+def add(slug):
+    statements.insert(Tenant(slug=slug, name=slug))
+
+
+def stored():
+    connection.close()  # What was not committed is lost.
+    return list(Tenant.objects.values_list("slug", flat=True))
+
+
+def test_only_the_unsynced_commit_does_not_wait_for_the_disk():
+    with statements.unsynced():
+        add("one")
+        assert not waits_for_the_disk()
+    assert waits_for_the_disk()
+    assert stored() == ["one"]
+
+
+def test_a_failure_takes_back_the_whole_unsynced_transaction():
+    def add_twice():
+        with statements.unsynced():
+            add("one")
+            add("one")
+
+    with pytest.raises(IntegrityError):
+        add_twice()
+    assert waits_for_the_disk()
+    add("two")
+    assert stored() == ["two"]
