@@ -91,7 +91,7 @@ async def _list_tools(context: Context, params: types.PaginatedRequestParams | N
     return types.ListToolsResult(tools=tools, ttl_ms=0, cache_scope="private")
 
 
-async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
     meta: dict[str, Any] = dict(params.meta or {})
     header = _request(context).headers.get("traceparent")
     parent = Parent.read(meta.get("traceparent")) or Parent.read(header) or Parent.new_run()
@@ -113,7 +113,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         raise _server_error(error, trace_id=parent.trace_id) from error
     if answer.code == UNKNOWN_TOOL:
         raise MCPError(types.INVALID_PARAMS, answer.output)
-    return types.CallToolResult.model_validate(answer.result)
+    return answer.result | {"resultType": "complete"}  # The SDK checks it on the way out.
 
 
 async def _complete(begun: Awaitable[tuple[Step, Answer | None]], answered: "asyncio.Future[None]") -> Answer:
@@ -166,9 +166,9 @@ class Gateway:
             version=version("mehet"),
             instructions=INSTRUCTIONS,
             on_list_tools=_list_tools,
-            on_call_tool=_call_tool,
             get_tool_input_schema=lambda name: None,  # It is asked only for header marks, and there are none.
         )
+        server.add_request_handler("tools/call", types.CallToolRequestParams, _call_tool)
         server.middleware.clear()  # The SDK's own tracing. Each call is recorded as a span anyway.
         self.sessions = StreamableHTTPSessionManager(
             server,
