@@ -49,8 +49,9 @@ def run(sql: str, parameters: Sequence[Any]) -> Any:
     db: Any = connections[DEFAULT_DB_ALIAS]
     if db.vendor == "postgresql":
         return _result(_kept_cursor(db, sql), _numbered(sql), parameters)
-    with db.cursor() as cursor:
-        return _result(cursor, sql, [_for_sqlite(value, db) for value in parameters])
+    db.ensure_connection()
+    by_number = {str(number): _for_sqlite(value, db) for number, value in enumerate(parameters, 1)}
+    return _result(db._prepare_cursor(db.connection.cursor()), _numbered(sql), by_number)
 
 
 @contextmanager
@@ -82,7 +83,7 @@ def unsynced() -> Iterator[None]:
                 execute("PRAGMA synchronous=FULL")
 
 
-def _result(cursor: Any, sql: str, parameters: Sequence[Any]) -> Any:
+def _result(cursor: Any, sql: str, parameters: Sequence[Any] | Mapping[str, Any]) -> Any:
     cursor.execute(sql, parameters)
     return cursor.fetchall() if sql.lstrip().startswith("SELECT") or "RETURNING" in sql else cursor.rowcount
 
