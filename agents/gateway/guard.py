@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -52,7 +52,6 @@ class Step:
     """
 
     answer: Answer
-    is_read = False  # A read changes nothing, so it waits neither for the disk nor for its span.
 
     def __init__(
         self, agent: Agent, name: str, arguments: dict[str, Any], parent: Parent, key: str = "", batch: str = ""
@@ -63,6 +62,7 @@ class Step:
 
     def take(self) -> Answer:
         if answer := self.begin():
+            self.recording.store()
             return answer
         with self._kept_place:
             self.recording.store()
@@ -95,8 +95,7 @@ class Step:
     def finish(self) -> None:
         answer = self.answer
         values = {"status": answer.status, "code": answer.code, "proposal_id": answer.proposal and answer.proposal.pk}
-        with statements.unsynced() if self.is_read else nullcontext():
-            self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
+        self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
 
     @property
     def _too_busy(self) -> str:
@@ -111,12 +110,13 @@ class Step:
         offer = self.access.offers.get(self.name)
         self.recording.tool = self.name if offer else ""
         objection = self._objection(offer, trouble) or self._fault_in_arguments(offer)
-        self.is_read = isinstance(offer, Relayed) and offer.is_read
+        # A read changes nothing, so it waits neither for the disk nor for its span.
+        is_read = isinstance(offer, Relayed) and offer.is_read
         try:
-            with statements.unsynced() if self.is_read else transaction.atomic():
+            with statements.unsynced() if is_read else transaction.atomic():
                 tally = budgets.take_step(self.access.agent, self.recording.context.trace_id)
                 objection = self._after_strikes(tally, objection)
-                self.recording.begin(tally.run_id, later=self.is_read)
+                self.recording.begin(tally.run_id, later=is_read)
         except budgets.OverLimit as error:
             return self._turned_away(error.code, str(error))
         if objection:

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -37,6 +38,7 @@ class Recording:
     """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of. Reads may wait."""
 
     run_id: int
+    is_put_off: bool
     tool = ""
 
     def __init__(
@@ -44,7 +46,7 @@ class Recording:
     ) -> None:
         self.agent, self.context = agent, Parent(parent.trace_id, span_id or secrets.token_hex(8), parent.flags)
         self.parent, self.kind, self.name, self.given, self.started_at = parent, kind, name, given, timezone.now()
-        self._writing = threading.Lock()
+        self._turn = threading.Lock()  # Taken before the database's own lock, or two writers could wait for each other.
 
     @cached_property
     def span(self) -> Span:
@@ -61,30 +63,34 @@ class Recording:
         )
 
     def begin(self, run_id: int, *, later: bool = False) -> None:
-        """`later` leaves it to `store` or to `finish`, whichever comes first."""
-        self.run_id = run_id
+        """`later` leaves it to `store` or to `finish`, whichever comes first, and neither waits for the disk."""
+        self.run_id, self.is_put_off = run_id, later
         if later:
             _put_off[id(self)] = self
         else:
             self.store()
 
     def store(self) -> None:
-        with self._writing:
+        with self._turn:
             if self.span.pk is None:
-                self._insert()
+                with self._transaction():
+                    self._insert()
 
     def finish(self, output: Any = None, *, note: str = "", **values: Any) -> None:
         kept = {"output": content(output, self.agent.tenant), "note": content(note, self.agent.tenant)}
         values = {"ended_at": timezone.now()} | {
             name: value for name, value in (kept | values).items() if value not in (None, "")
         }
-        with self._writing:
+        with self._turn, self._transaction():
             vars(self.span).update(values)
             if self.span.pk is None:
                 self._insert()
             else:
                 statements.update(Span, values, "id = %s", self.span.pk)
         export.send([self.span], self.context.trace_id, self.agent)
+
+    def _transaction(self) -> AbstractContextManager[None]:
+        return statements.unsynced() if self.is_put_off else nullcontext()
 
     def _insert(self) -> None:
         self.span.run_id = self.run_id

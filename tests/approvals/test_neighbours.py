@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from tests.approvals.support import ago, answered, codes, decided, withdraw
-from tests.approvals.test_races import at_once
 from tests.support.documents import complaint_closure, refund
+from tests.support.races import at_once
 
 SPLIT = {"name": "Split", "kind": "refund", "when": "customer_total_30d > 0.3", "require": {"approvals": 2}}
 

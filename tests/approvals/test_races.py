@@ -1,5 +1,4 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -11,25 +10,12 @@ from approvals.models import Proposal
 from tenants.connections.outcomes import Done, Refused
 from tests.approvals.support import ago, answered, bounce, claim, history, record, withdraw
 from tests.support.documents import refund
+from tests.support.races import at_once
 from tests.support.targets import Reply
 
 pytestmark = pytest.mark.usefixtures("committing")
 
 ROUNDS = range(6)
-
-
-def at_once(*jobs):
-    start = threading.Barrier(len(jobs))
-
-    def run(job):
-        try:
-            start.wait(30)
-            return job()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(run, jobs))
 
 
 @pytest.fixture

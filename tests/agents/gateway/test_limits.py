@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
-from django.db import connection
 
 from agents import keys
 from agents.gateway.access import access_of
@@ -10,17 +10,7 @@ from tests.support import spans
 from tests.support.documents import key_of
 from tests.support.gateway import call, listed, new_trace, run_of
 from tests.support.live import until
-
-
-def at_once(count, work):
-    def alone(number):
-        try:
-            return work(number)
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(count) as pool:
-        return list(pool.map(alone, range(count)))
+from tests.support.races import at_once
 
 
 def test_every_call_is_a_step_until_the_run_has_none_left(new_gate, crm):
@@ -75,14 +65,14 @@ def test_parallel_calls_cannot_overshoot(committing, new_gate, crm, limit, monke
     gate, trace = new_gate(limits={limit: 5}), new_trace()
     now = datetime.now(UTC)
     monkeypatch.setattr("django.utils.timezone.now", lambda: now)
-    codes = at_once(12, lambda n: call(gate, "crm__find", None, trace if limit == "steps_per_run" else None).code)
+    codes = at_once(*[lambda: call(gate, "crm__find", None, trace if limit == "steps_per_run" else None).code] * 12)
     assert (sorted(codes), len(crm.calls)) == ([""] * 5 + [limit] * 7, 5)
 
 
 def test_the_same_span_sent_at_once_is_charged_once(committing, new_gate):
     gate, trace = new_gate(limits={"cost_per_run": "0.003"}), new_trace()
     sent = spans.chat(trace)
-    at_once(6, lambda n: spans.report(gate, sent, agent=("bot", "other-bot")[n % 2]))
+    at_once(*(partial(spans.report, gate, sent, agent=agent) for agent in ["bot", "other-bot"] * 3))
     assert not call(gate, "crm__find", None, trace).code
     assert run_of(gate, trace)["cost"] == "0.002205"
 
@@ -92,7 +82,7 @@ def test_a_hanging_server_gets_only_its_share_of_calls(committing, gate, crm, mo
     listed(gate)
     crm.released.clear()
     with ThreadPoolExecutor(1) as pool:
-        hanging = pool.submit(at_once, 2, lambda n: call(gate, "crm__find").code)
+        hanging = pool.submit(at_once, *[lambda: call(gate, "crm__find").code] * 2)
         until(lambda: len(crm.calls) == 2)
         assert call(gate, "crm__find").code == "busy"
         crm.released.set()

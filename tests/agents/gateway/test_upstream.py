@@ -1,6 +1,7 @@
 """Sessions and connections to a tool's server."""
 
 import json
+from functools import partial
 
 import pytest
 from starlette.responses import JSONResponse
@@ -12,6 +13,7 @@ from mehet.demo.hosting import hosted
 from tenants import background
 from tests.support.documents import key_of
 from tests.support.gateway import call, listed, run_of
+from tests.support.races import at_once
 
 
 def test_reads_share_a_connection_and_each_write_has_its_own(gate, crm):
@@ -62,14 +64,32 @@ def test_a_long_answer_is_checked_like_a_short_one(gate, crm, found, code):
     assert call(gate, "crm__find").code == code
 
 
-def test_an_agent_finds_its_read_in_the_run_before_the_span_is_finished(gate):
-    def outputs():
-        return [span["output"] for span in run_of(gate, parent.trace_id)["spans"]]
+def answered_read(gate):
+    step = Step(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, Parent.new_run())
+    step.begin()
+    background.wait_for(step.relay())
+    return step
 
+
+def outputs(gate, step):
+    return [span["output"] for span in run_of(gate, step.recording.context.trace_id)["spans"]]
+
+
+def test_an_agent_finds_its_read_in_the_run_before_the_span_is_finished(gate):
     with gate.scope():
-        step = Step(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, parent := Parent.new_run())
-        step.begin()
-        background.wait_for(step.relay())
-        assert outputs() == [None]
+        step = answered_read(gate)
+        assert outputs(gate, step) == [None]
         step.finish()
-    assert outputs() == ['{"found": "1"}']
+    assert outputs(gate, step) == ['{"found": "1"}']
+
+
+def test_a_span_that_is_stored_and_finished_at_once_is_written_whole(committing, gate):
+    def in_scope(job):
+        with gate.scope():
+            job()
+
+    for _ in range(20):
+        with gate.scope():
+            step = answered_read(gate)
+        at_once(*(partial(in_scope, job) for job in (step.finish, step.recording.store, step.recording.store)))
+        assert outputs(gate, step) == ['{"found": "1"}']
