@@ -4,7 +4,7 @@ from typing import Any
 
 from kombu.transport import memory
 
-LONGEST_WAIT = 0.5  # Seconds. In between, a worker sees whether it should stop.
+LONGEST_WAIT = 0.5  # Seconds. Kombu checks its caller's time limit only between two waits.
 
 
 class Channel(memory.Channel):

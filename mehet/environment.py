@@ -1,6 +1,7 @@
 """Reads the environment variables, and refuses those that cannot work."""
 
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -85,19 +86,20 @@ def identity_providers() -> list[dict[str, Any]]:
     return [{"provider_id": "sso", "name": name, "client_id": client_id, "secret": secret, "settings": settings}]
 
 
-def mail() -> dict[str, Any]:
+def _parsed_url(name: str, parse: Callable[[str], Any], default: str = "") -> dict[str, Any]:
     try:
-        return dict(env.email_url_config(text("EMAIL_URL") or "consolemail://"))
+        return dict(parse(text(name) or default))
     except ValueError:  # Its text can quote a piece of the password.
-        raise ImproperlyConfigured("EMAIL_URL cannot be read. Percent-encode its password.") from None
+        raise ImproperlyConfigured(f"{name} cannot be read. Percent-encode its password.") from None
+
+
+def mail() -> dict[str, Any]:
+    return _parsed_url("EMAIL_URL", env.email_url_config, "consolemail://")
 
 
 def channel_prefix() -> str:
     """Redis pub/sub ignores database numbers, so installations that share a server would hear each other's hints."""
-    try:
-        return f"mehet{parse_url(text('REDIS_URL')).get('db', 0)}"  # type: ignore[no-untyped-call]
-    except ValueError:  # Its text can quote a piece of the password.
-        raise ImproperlyConfigured("REDIS_URL cannot be read. Percent-encode its password.") from None
+    return f"mehet{_parsed_url('REDIS_URL', parse_url).get('db', 0)}"
 
 
 def _postgres_options(given: dict[str, Any], pool_size: int) -> dict[str, Any]:
@@ -111,10 +113,7 @@ def _postgres_options(given: dict[str, Any], pool_size: int) -> dict[str, Any]:
 def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": directory / "mehet.sqlite3"}
     if text("DATABASE_URL"):
-        try:
-            config = env.db_url_config(text("DATABASE_URL"))
-        except ValueError:  # Its text can quote a piece of the password.
-            raise ImproperlyConfigured("DATABASE_URL cannot be read. Percent-encode its password.") from None
+        config = _parsed_url("DATABASE_URL", env.db_url_config)
     if text("REDIS_URL") and not text("REDIS_URL").startswith(("redis://", "rediss://", "unix://")):
         raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
     if config.get("ENGINE") == "django.db.backends.postgresql":

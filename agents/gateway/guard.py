@@ -64,7 +64,7 @@ class Step:
         if answer := self.begin():
             self.recording.store()
             return answer
-        with self._kept_place:
+        with self._kept_place:  # Given back even if the span cannot be stored.
             self.recording.store()
             return background.wait_for(self.relay())
 

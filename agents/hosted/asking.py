@@ -45,7 +45,7 @@ async def granted_tools(place: Place) -> dict[str, Tool]:
         async def call(inside: Place, arguments: dict[str, Any]) -> Any:
             result = await tools.call(inside, name, arguments)
             if result.code:
-                raise ToolFailed(as_text(result.output))
+                raise ToolFailed(_worded(result.output))
             return result.output
 
         return call
@@ -90,7 +90,7 @@ class _Toolset(AbstractToolset[Any]):
             raise CallDeferred from None  # Which lets the calls beside it finish.
 
 
-def as_text(message: Any) -> str:
+def _worded(message: Any) -> str:
     return message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
 
 
@@ -132,7 +132,7 @@ async def ask(place: Place, question: Question) -> tuple[Any, list[ModelMessage]
     )
     try:
         unlimited = UsageLimits(request_limit=None)  # The limits are in the database.
-        result = await agent.run(as_text(question.message), message_history=question.history, usage_limits=unlimited)
+        result = await agent.run(_worded(question.message), message_history=question.history, usage_limits=unlimited)
     except (OutputRetriesExceeded, ToolRetriesExceeded) as error:
         cause = str(error.__cause__ or error)[:500]
         raise Failure("malformed_output", f"The output of {place.name} was malformed twice. {cause}") from error

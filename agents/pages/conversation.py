@@ -9,7 +9,7 @@ from agents.models import HostedRun, Hosting, Run, RunEvent, RunState
 MOST_SAID = 500
 
 
-def as_text(value: Any) -> str:
+def indented(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 
@@ -20,7 +20,7 @@ def conversation_in(run: Run) -> dict[str, Any]:
     said = hosted.events.exclude(type=RunEvent.Type.STATE).filter(number__lte=hosted.last_event)
     events = list(said.reverse()[:MOST_SAID])[::-1]
     lines = [
-        (event, as_text(event.data.get("input", event.data.get("output", event.data.get("text")))))
+        (event, indented(event.data.get("input", event.data.get("output", event.data.get("text")))))
         for event in events
         if event.type != RunEvent.Type.HOLDING or (event is events[-1] and hosted.is_active)
     ]

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from agents.budgets import NO_LIMIT
 from agents.models import HostedRun, Run, Span
-from agents.pages.conversation import as_text, conversation_in
+from agents.pages.conversation import conversation_in, indented
 from agents.pages.waterfall import Waterfall
 from agents.traces import proposals
 from agents.traces.ingest import MOST_SPANS_IN_A_RUN
@@ -61,7 +61,7 @@ def show(
 
 def _readable(text: str) -> str:
     parsed = json_or_none(text)
-    return as_text(parsed) if isinstance(parsed, dict | list) else text
+    return indented(parsed) if isinstance(parsed, dict | list) else text
 
 
 @require_safe

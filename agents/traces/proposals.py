@@ -55,12 +55,13 @@ def spans_of(proposals: Sequence[Proposal], policy: Policy) -> list[Span]:
 
 def _spans(proposal: Proposal, events: list[AuditEvent], policy: Policy) -> Iterator[Span]:
     tenant, kind = policy.tenant, policy.kind_of(proposal)
+    parent = Parent.read(proposal.traceparent)
 
     def new(event: AuditEvent, span_kind: Span.Kind, name: str) -> Span:
         return Span(
             agent_id=proposal.proposer_id,
             span_id=digest([str(proposal.pk), event.pk, span_kind])[:16],
-            parent_span_id=parent.span_id if (parent := Parent.read(proposal.traceparent)) else "",
+            parent_span_id=parent.span_id if parent else "",
             proposal_id=proposal.pk,
             kind=span_kind,
             name=name,

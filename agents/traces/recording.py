@@ -38,7 +38,7 @@ class Recording:
     """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of. Reads may wait."""
 
     run_id: int
-    is_put_off: bool
+    is_put_off = False
     tool = ""
 
     def __init__(
@@ -101,7 +101,7 @@ _put_off: WeakValueDictionary[int, Recording] = WeakValueDictionary()
 
 
 def catch_up(run_id: int) -> None:
-    """An agent that reads its run right after a call finds that call in it."""
+    """An agent that reads its run right after a call finds that call in it, if this process served both."""
     for reference in _put_off.valuerefs():  # A copy, which other threads cannot change.
         if (recording := reference()) and recording.run_id == run_id:
             recording.store()

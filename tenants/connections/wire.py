@@ -1,6 +1,7 @@
 """The HTTP client of every outgoing request, but for the reads in mcp/direct.py."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from functools import cache
 from typing import Any
@@ -20,11 +21,17 @@ class ReplyTooLarge(Exception):
     pass
 
 
+@cache
+def tls_context() -> ssl.SSLContext:
+    """One for all, since each takes tens of milliseconds and most of a megabyte."""
+    return httpx2.create_ssl_context()
+
+
 class _GuardedTransport(httpx2.AsyncHTTPTransport):
     def __init__(self, *, reuse: bool) -> None:
         # httpx takes no network backend, so this builds the pool that its own constructor would.
         self._pool = httpcore2.AsyncConnectionPool(
-            ssl_context=httpx2.create_ssl_context(),
+            ssl_context=tls_context(),
             max_connections=None,
             max_keepalive_connections=64 if reuse else 0,
             keepalive_expiry=KEEP_ALIVE_SECONDS,

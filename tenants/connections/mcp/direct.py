@@ -23,7 +23,7 @@ from yarl import URL
 from tenants.connections.addresses import AddressRefused, is_allowed
 from tenants.connections.base import Call
 from tenants.connections.mcp.sessions import DIRECT_REVISION, Target
-from tenants.connections.wire import KEEP_ALIVE_SECONDS, Wire, bounded, own_headers
+from tenants.connections.wire import KEEP_ALIVE_SECONDS, Wire, bounded, own_headers, tls_context
 
 HEADERS = {
     "Accept": "application/json, text/event-stream",
@@ -36,6 +36,8 @@ META = {
     types.CLIENT_INFO_META_KEY: {"name": "mehet", "version": version("mehet")},
     types.CLIENT_CAPABILITIES_META_KEY: {},
 }
+REQUEST_ID = 1  # Each request has a reply of its own, so ids need not differ.
+LONGEST_HEADER = 100 * 1024  # As in httpx.
 
 Reply = types.JSONRPCResponse | types.JSONRPCError
 
@@ -57,10 +59,14 @@ def _reply_in(document: str | bytes) -> Reply | None:
         message = types.jsonrpc_message_adapter.validate_json(document, by_name=False)
     except ValidationError:
         return None
-    return message if isinstance(message, Reply) else None
+    if isinstance(message, types.JSONRPCResponse):
+        return message if message.id == REQUEST_ID else None
+    return message if isinstance(message, types.JSONRPCError) else None
 
 
 async def _reply_of(response: aiohttp.ClientResponse) -> Reply | None:
+    if response.status >= 300 and response.content_type != "application/json":
+        return None
     chunks: AsyncIterator[bytes] = bounded(response.content.iter_any())
     if response.content_type != "text/event-stream":
         return _reply_in(b"".join([chunk async for chunk in chunks]))
@@ -79,13 +85,14 @@ class Reader:
         tracing.on_request_headers_sent.append(_note_sent)
         self.http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                ssl=httpx2.create_ssl_context(),
+                ssl=tls_context(),
                 limit=0,
                 keepalive_timeout=KEEP_ALIVE_SECONDS,
                 socket_factory=_guarded_socket,
             ),
             headers=dict(own_headers(HEADERS | target.headers)),
-            cookie_jar=aiohttp.DummyCookieJar(),
+            cookie_jar=aiohttp.DummyCookieJar(),  # There is no session for a cookie to hold on to.
+            max_field_size=LONGEST_HEADER,
             auto_decompress=False,
             timeout=aiohttp.ClientTimeout(),  # The caller has one for the whole exchange.
             trace_configs=[tracing],
@@ -95,8 +102,9 @@ class Reader:
         """Raises what the SDK's client would."""
         headers = inbound.mcp_param_headers(inbound.x_mcp_header_map(input_schema), call.arguments)
         headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(call.tool)
-        params = {"name": call.tool, "arguments": call.arguments, "_meta": META | {"traceparent": call.traceparent}}
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        meta = META | ({"traceparent": call.traceparent} if call.traceparent else {})
+        params = {"name": call.tool, "arguments": call.arguments, "_meta": meta}
+        message = {"jsonrpc": "2.0", "id": REQUEST_ID, "method": "tools/call", "params": params}
         try:
             async with self.http.post(
                 self.url, json=message, headers=headers, allow_redirects=False, trace_request_ctx=wire

@@ -108,7 +108,7 @@ _holding: set[asyncio.Task[None]] = set()
 async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awaitable[T]]) -> T:
     """`read` is repeated if the server has lost the session."""
     from mcp.shared.exceptions import MCPError
-    from mcp.types import CONNECTION_CLOSED
+    from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS
 
     _wire.set(wire)
     key = asyncio.get_running_loop(), target
@@ -117,7 +117,8 @@ async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awa
         try:
             return await read(kept)
         except MCPError as error:
-            if error.code != CONNECTION_CLOSED and wire.status not in SESSION_LOST:
+            is_lost = wire.status in SESSION_LOST and error.code != INVALID_PARAMS
+            if error.code != CONNECTION_CLOSED and not is_lost:
                 raise
             kept.retire()
             wire.sent, wire.status = False, None

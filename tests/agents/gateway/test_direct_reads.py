@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from agents.gateway import access
 from mehet.demo.hosting import hosted
-from tenants.connections.mcp import connector, direct
+from tenants.connections.mcp import connector, direct, sessions
 from tenants.connections.wire import LARGEST_REPLY
 from tests.support.fake_mcp import BY_ID, structured
 from tests.support.gateway import TOKEN, call
@@ -53,8 +53,8 @@ def stream(*contents):
     return reply
 
 
-def page(status, **headers):
-    return lambda request_id: Response("<h1>No</h1>", status, headers, "text/html")
+def page(status, body="<h1>No</h1>", media_type="text/html", **headers):
+    return lambda request_id: Response(body, status, headers, media_type)
 
 
 def cut_off(request_id):
@@ -119,6 +119,10 @@ def test_only_reads_go_directly(gate, front, monkeypatch):
         pytest.param(page(429, **{"Retry-After": "7"}), "rate_limited", id="429"),
         pytest.param(page(502), "unclear_answer", id="502"),
         pytest.param(page(200), "unclear_answer", id="a page"),
+        pytest.param(plain(FOUND, **{"Content-Security-Policy": "a" * 20_000}), "", id="a long header"),
+        pytest.param(plain(error(-32602), 400), "refused", id="bad arguments under 400"),
+        pytest.param(page(401, "x" * (LARGEST_REPLY + 1)), "refused", id="401 with a huge page"),
+        pytest.param(page(429, "", "text/event-stream"), "rate_limited", id="429 as an empty stream"),
     ],
 )
 def test_what_each_reply_means(gate, front, reply, code):
@@ -145,6 +149,20 @@ def test_a_reply_that_is_no_answer_is_not_passed_on_and_the_next_read_works(gate
     assert call(gate, "crm__find").output.startswith("crm__find is not available at the moment")
     front.script.clear()
     assert call(gate, "crm__find").code == ""
+
+
+def test_an_answer_to_another_request_is_not_passed_on(gate, front):
+    front.connect(timeout_seconds=2)
+    front.script.append(lambda request_id: plain(FOUND)(9999))
+    assert call(gate, "crm__find").output.startswith("crm__find is not available at the moment")
+
+
+def test_bad_arguments_do_not_end_the_kept_session(gate, front):
+    assert call(gate, "crm__find").code == ""
+    before = set(sessions._holding)
+    front.script.append(plain(error(-32602), 400))
+    assert [call(gate, "crm__find").code for _ in range(2)] == ["refused", ""]
+    assert sessions._holding <= before
 
 
 def test_a_reply_as_large_as_the_limit_is_read(gate, front):

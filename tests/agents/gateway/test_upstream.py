@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 
 from agents import keys
 from agents.gateway.guard import Step
+from agents.models import Span
 from agents.traces.context import Parent
 from mehet.demo.hosting import hosted
 from tenants import background
@@ -81,6 +82,14 @@ def test_an_agent_finds_its_read_in_the_run_before_the_span_is_finished(gate):
         assert outputs(gate, step) == [None]
         step.finish()
     assert outputs(gate, step) == ['{"found": "1"}']
+
+
+def test_a_quick_read_has_its_span_written_whole_when_it_is_finished(gate):
+    with gate.scope():
+        step = answered_read(gate)
+        assert not Span.objects.exists()
+        step.finish()
+        assert list(Span.objects.values_list("input", "output")) == [('{"id": "1"}', '{"found": "1"}')]
 
 
 def test_a_span_that_is_stored_and_finished_at_once_is_written_whole(committing, gate):
