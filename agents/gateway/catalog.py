@@ -15,6 +15,7 @@ from tenants.models.tool import LONGEST_NAME
 from tenants.working import release_database
 
 MOST_TOOLS = 2000
+FAILURE_SECONDS = 1  # Spares a server that is down, yet soon finds it when it is back.
 
 
 class Listing:
@@ -29,8 +30,13 @@ class Listing:
         self.future.add_done_callback(lambda _: setattr(self, "ended_at", time.monotonic()))
 
     def serves(self, config_version: int, seconds: float) -> bool:
-        is_fresh = self.ended_at is None or time.monotonic() - self.ended_at < seconds
-        return is_fresh and self.config_version == config_version
+        if self.config_version != config_version:
+            return False
+        if self.ended_at is None:
+            return True
+        if self.future.cancelled() or self.future.exception() or not isinstance(self.future.result(), Done):
+            seconds = min(seconds, FAILURE_SECONDS)
+        return time.monotonic() - self.ended_at < seconds
 
     def store(self) -> bool:
         """Says whether it has changed the configuration, now or earlier."""

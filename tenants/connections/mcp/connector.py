@@ -118,6 +118,8 @@ async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusa
     except Exception as error:
         if not isinstance(cause := first_cause(error), MCPError):
             raise
+        if isinstance(cause.__cause__, httpx2.RequestError):  # A kept session wraps what went wrong on the network.
+            raise cause.__cause__ from None
         return _outcome_of_error(cause.code, cause.message, wire, errors_are_refusals=errors_are_refusals)
 
 

@@ -102,3 +102,31 @@ def test_a_span_that_is_stored_and_finished_at_once_is_written_whole(committing,
             step = answered_read(gate)
         at_once(*(partial(in_scope, job) for job in (step.finish, step.recording.store, step.recording.store)))
         assert outputs(gate, step) == ['{"found": "1"}']
+
+
+def test_a_server_that_has_gone_is_unreachable(gate, crm):
+    with hosted(crm.application()) as url:
+        gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"{url}/mcp"}])
+        assert call(gate, "crm__find").code == ""
+    assert [call(gate, name).code for name in ("crm__find", "crm__add_note")] == ["unreachable"] * 2
+
+
+class Restarting:
+    def __init__(self, app):
+        self.app, self.is_up = app, False
+
+    async def __call__(self, scope, receive, send):
+        app = self.app if self.is_up or scope["type"] != "http" else JSONResponse({}, 503)
+        await app(scope, receive, send)
+
+
+@pytest.mark.parametrize(("remembered", "code"), [(0, ""), (600, "handshake_failed")])
+def test_a_failed_look_is_remembered_for_less_time_than_a_good_one(gate, crm, monkeypatch, remembered, code):
+    monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 600)
+    monkeypatch.setattr("agents.gateway.catalog.FAILURE_SECONDS", remembered)
+    server = Restarting(crm.application())
+    with hosted(server) as url:
+        gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"{url}/mcp"}])
+        assert call(gate, "crm__find").code == "handshake_failed"
+        server.is_up = True
+        assert call(gate, "crm__find").code == code
