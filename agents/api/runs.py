@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -40,7 +40,7 @@ class SpanOut(Usage):
     name: str
     kind: Span.Kind
     agent: str
-    status: Span.Status
+    status: Span.Status | Literal["unfinished"] = Field(description="Unfinished: still going, or cut off by a crash.")
     code: str | None = Field(description="Why it failed or was refused.")
     started_at: datetime
     ended_at: datetime | None
@@ -75,7 +75,8 @@ def _span_out(span: Span, reader: Agent, policy: Policy) -> SpanOut:
     optional: dict[str, object] = {"parent_span_id": span.parent_span_id, "code": span.code, "model": span.model}
     optional |= private if span.agent_id == reader.pk else dict.fromkeys(private)
     return SpanOut.model_validate(
-        {name: getattr(span, name) for name in ("span_id", "name", "kind", "status", "started_at", "ended_at")}
+        {name: getattr(span, name) for name in ("span_id", "name", "kind", "started_at", "ended_at")}
+        | {"status": span.status if span.ended_at else "unfinished"}
         | {name: value or None for name, value in optional.items()}
         | _usage(span, span.cost)
         | {"agent": policy.name_of(span.agent_id)}

@@ -15,7 +15,7 @@ def outline(company, trace):
 
 def test_a_run_goes_on_through_the_wait_the_decision_and_the_execution(gate):
     proposal = call(gate, "propose_refund", refund()["payload"], trace := new_trace()).output
-    assert outline(gate, trace) == [("propose_refund", "ok", True), ("wait for a person", "ok", False)]
+    assert outline(gate, trace) == [("propose_refund", "ok", True), ("wait for a person", "unfinished", False)]
     gate.work(gate.approve(proposal))
     proposing, *rest = run_of(gate, trace)["spans"]
     assert [span["name"] for span in rest] == [
