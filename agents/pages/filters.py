@@ -26,6 +26,15 @@ HAVING = [
 ]
 
 
+def _matching(text: str, *fields: str, whole: bool = False) -> Q:
+    """Whatever the case. SQLite's LIKE, the faster way, knows the case of ASCII letters only."""
+    if text.isascii():
+        lookup, value = "iexact" if whole else "icontains", text
+    else:
+        lookup, value = "iregex", f"^{re.escape(text)}$" if whole else re.escape(text)
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
+
+
 class RunForm(PeriodForm):
     days = forms.ChoiceField(label=_("Period"), choices=[*PERIODS, ("all", _("Any time"))], required=False)
     having = forms.ChoiceField(label=_("Runs"), choices=HAVING, required=False)
@@ -55,8 +64,8 @@ class RunForm(PeriodForm):
                 Exists(spans.filter(WITH_SPANS[chosen["having"]]) if chosen["having"] in WITH_SPANS else proposals)
             )
         if text := chosen["q"]:
-            in_spans = Q(name__icontains=text) | Q(input__icontains=text) | Q(output__icontains=text)
-            about = Q(subject__iexact=text) | Q(customer__iexact=text)
+            in_spans = _matching(text, "name", "input", "output")
+            about = _matching(text, "subject", "customer", whole=True)
             runs = runs.filter(
                 Q(trace_id__startswith=text.lower()) | Exists(spans.filter(in_spans)) | Exists(proposals.filter(about))
             )

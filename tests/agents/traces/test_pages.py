@@ -42,6 +42,13 @@ def test_runs_are_found_by_id_text_subject_agent_and_outcome(gate, new_gate):
         assert shown(gate, **query) == [expected], query
 
 
+def test_a_search_ignores_the_case_of_any_letter_and_is_no_pattern(gate):
+    call(gate, "crm__find", {"id": "Tükör (2+1)"}, read := new_trace())
+    gate.submit(refund(order_id="Ü-77"), headers={"traceparent": f"00-{(proposed := new_trace())}-{'c' * 16}-01"})
+    found = [shown(gate, q=text) for text in ("TÜKÖR (2+1", "ü-77", "tük.r", "ü-7")]
+    assert found == [[read], [proposed], [], []]
+
+
 def test_the_list_has_pages(acme):
     report(acme, *(chat(new_trace()) for _ in range(52)))
     before = acme.page("runs/").context["before"]
