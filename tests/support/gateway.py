@@ -32,6 +32,10 @@ def sections(slug, crm_url, hook_url, **of_bot):
     }
 
 
+def reconfigure_crm(company, **changes):
+    company.reconfigure(connections=[company.document["connections"][1] | changes])
+
+
 def call(company, tool, arguments=None, trace=None, *, agent="bot", key=""):
     with company.scope():
         caller = keys.authenticate(key_of(company.slug, agent))

@@ -6,7 +6,7 @@ from tenants.models import AuditEvent, Tool
 from tests.admin.pages import one, rows
 from tests.support.documents import refund
 from tests.support.fake_mcp import BY_ID, structured
-from tests.support.gateway import TOKEN, call, listed, new_trace, run_of
+from tests.support.gateway import TOKEN, call, listed, new_trace, reconfigure_crm, run_of
 from tests.support.live import free_port
 
 WRONG = {"id": 5}
@@ -59,7 +59,7 @@ def test_a_write_is_never_repeated(gate, crm):
 
 def test_a_write_without_an_answer_may_have_happened(gate, crm):
     listed(gate)
-    gate.reconfigure(connections=[gate.document["connections"][1] | {"timeout_seconds": 2}])
+    reconfigure_crm(gate, timeout_seconds=2)
     crm.released.clear()
     assert "may have acted. Do not repeat it" in call(gate, "crm__add_note").output
     assert crm.called() == ["add_note"]
@@ -75,7 +75,7 @@ def test_results_pass_through_without_credentials(gate, crm):
 
 def test_a_dead_server_is_listed_as_last_seen_and_its_address_is_not_told(gate):
     before = listed(gate)
-    gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"http://127.0.0.1:{free_port()}/mcp"}])
+    reconfigure_crm(gate, url=f"http://127.0.0.1:{free_port()}/mcp")
     assert listed(gate) == before
     answer = call(gate, "crm__add_note")
     assert answer.output == "crm__add_note is not available at the moment, and nothing was changed. Try again later."

@@ -13,7 +13,7 @@ from agents.traces.context import Parent
 from mehet.demo.hosting import hosted
 from tenants import background
 from tests.support.documents import key_of
-from tests.support.gateway import call, listed, run_of
+from tests.support.gateway import call, listed, reconfigure_crm, run_of
 from tests.support.races import at_once
 
 
@@ -51,7 +51,7 @@ class OlderServer:
 def test_an_older_servers_session_is_kept_and_opened_again_once_lost(gate, crm):
     older = OlderServer(crm.application(stateless_http=False, json_response=False))
     with hosted(older) as url:
-        gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"{url}/mcp"}])
+        reconfigure_crm(gate, url=f"{url}/mcp")
         listed(gate)
         assert ([call(gate, "crm__find").code for _ in range(2)], older.handshakes) == (["", ""], 1)
         older.forgotten |= older.seen
@@ -106,7 +106,7 @@ def test_a_span_that_is_stored_and_finished_at_once_is_written_whole(committing,
 
 def test_a_server_that_has_gone_is_unreachable(gate, crm):
     with hosted(crm.application()) as url:
-        gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"{url}/mcp"}])
+        reconfigure_crm(gate, url=f"{url}/mcp")
         assert call(gate, "crm__find").code == ""
     assert [call(gate, name).code for name in ("crm__find", "crm__add_note")] == ["unreachable"] * 2
 
@@ -126,7 +126,7 @@ def test_a_failed_look_is_remembered_for_less_time_than_a_good_one(gate, crm, mo
     monkeypatch.setattr("agents.gateway.catalog.FAILURE_SECONDS", remembered)
     server = Restarting(crm.application())
     with hosted(server) as url:
-        gate.reconfigure(connections=[gate.document["connections"][1] | {"url": f"{url}/mcp"}])
+        reconfigure_crm(gate, url=f"{url}/mcp")
         assert call(gate, "crm__find").code == "handshake_failed"
         server.is_up = True
         assert call(gate, "crm__find").code == code
