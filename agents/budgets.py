@@ -2,6 +2,7 @@
 the row and cannot overshoot. The order of locks is always meter, then run.
 
 The statements are SQL because each has to insert or add and then answer, which takes the ORM three round trips.
+A new limit must also go into `agents/gateway/shortcut.py`, by which reads get past `take_step`.
 """
 
 import json
@@ -69,10 +70,23 @@ def day_of(agent: Agent, moment: datetime) -> int:
     return moment.astimezone(ZoneInfo(agent.tenant.timezone)).toordinal()
 
 
+def periods_of(agent: Agent, moment: datetime) -> tuple[int, int]:
+    """The hour and the day, as the meter numbers them."""
+    return int(moment.timestamp()) // 3600, day_of(agent, moment)
+
+
+def limits_of(agent: Agent) -> dict[str, int]:
+    return {
+        "steps_per_hour": _step_limit(agent.steps_per_hour),
+        "cost_per_day": _cost_limit(agent.cost_per_day),
+        "steps_per_run": _step_limit(agent.steps_per_run),
+        "cost_per_run": _cost_limit(agent.cost_per_run),
+    }
+
+
 def add_to_meter(agent: Agent, *, steps: int = 0, cost: int = 0) -> tuple[int, int]:
     """The agent's steps in this hour, and its cost on this day of the tenant's."""
-    now = timezone.now()
-    hour, day = int(now.timestamp()) // 3600, day_of(agent, now)
+    hour, day = periods_of(agent, timezone.now())
     [(used_steps, charged)] = statements.run(METER, [agent.tenant_id, agent.pk, hour, steps, day, cost])
     return used_steps, charged
 

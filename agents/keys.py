@@ -47,11 +47,15 @@ def _holder(digest: str, config_version: int, minute: int) -> Agent | None:
     return key.agent
 
 
+def this_minute() -> int:
+    return int(time.time()) // 60
+
+
 def authenticate(secret: str) -> Agent | None:
     """The row is shared between requests: never change it."""
     digest = digest_of(secret.strip())
     found = statements.run(VERSION, [digest]) if secret else None
-    return _holder(digest, found[0][0], int(time.time()) // 60) if found else None
+    return _holder(digest, found[0][0], this_minute()) if found else None
 
 
 def secret_in(authorization: str) -> str:

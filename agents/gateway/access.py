@@ -77,6 +77,13 @@ class Access:
         outcome = listings[0].future.result() if listings else Trouble("timeout", "Its tools were not listed in time.")
         return self._after(listings, {name}), outcome if isinstance(outcome, Trouble) else None
 
+    def ready_read(self, name: str) -> Relayed | None:
+        """That tool, if it is a read for which `for_calling` would have nothing to do."""
+        offer = self.offers.get(name)
+        if not (isinstance(offer, Relayed) and offer.is_read):
+            return None
+        return offer if catalog.is_up_to_date(self.agent.tenant, offer.connection, age=FOR_A_READ) else None
+
     def _after(self, listings: list[catalog.Listing], wanted: Set[str]) -> "Access":
         news = [listing.store() for listing in listings]
         # A tool that is missing here may have been stored by another call's listing a moment ago.

@@ -5,31 +5,59 @@ from starlette.datastructures import Headers
 
 from agents import keys, throttle
 from agents.api import problems
+from agents.gateway.access import Access
+from agents.gateway.shortcut import Shortcut
 from agents.models import Agent
 from approvals.refusals import TooMany
 from tenants.outages import DATABASE_LOST
 
-_good_last_time: set[str] = set()  # Digests of keys. Being here grants nothing.
+# By the digest of a key: in which minute it last called a tool, and with what access. Being here grants nothing.
+_good_last_time: dict[str, tuple[int, Access]] = {}
 
 
 class Caller:
-    def __init__(self, headers: Headers) -> None:
-        self.secret = keys.secret_in(headers.get("Authorization", ""))
+    def __init__(self, headers: Headers, shortcut: Shortcut) -> None:
+        self.secret, self.shortcut = keys.secret_in(headers.get("Authorization", "")), shortcut
         self.digest = keys.digest_of(self.secret)
         self.calls_a_tool = headers.get("Mcp-Method") == "tools/call"
         self.verdict: Agent | HttpResponse | None = None
 
     @property
     def can_wait(self) -> bool:
-        """Whether the body may be read first, so that one thread both looks up the key and begins the call."""
+        """Whether the body may be read first, so that the key is looked up as the call is begun."""
         return self.calls_a_tool and self.digest in _good_last_time
+
+    @property
+    def last_access(self) -> Access | None:
+        """It lapses each minute, so that `admit` notes the key's use."""
+        minute, access = _good_last_time.get(self.digest, (0, None))
+        return access if minute == keys.this_minute() else None
+
+    def remember(self, access: Access) -> None:
+        _good_last_time[self.digest] = keys.this_minute(), access
 
     def admit(self) -> Agent | None:
         """Call it in a thread. It judges a request once."""
         if self.verdict is None:
             self.verdict = self._judged()
-            (_good_last_time.add if isinstance(self.verdict, Agent) else _good_last_time.discard)(self.digest)
-        return self.verdict if isinstance(self.verdict, Agent) else None
+        if isinstance(self.verdict, Agent):
+            return self.verdict
+        _good_last_time.pop(self.digest, None)
+        return None
+
+    async def admit_and_reserve(self, agent: Agent, trace_id: str) -> int | None:
+        """The run's id, if the key is still that of `agent` and has a step left. Otherwise nothing is decided."""
+        if isinstance(self.verdict, Agent):  # A client of an older revision is admitted before its body is read.
+            return await self.shortcut.reserve(agent, self.digest, trace_id)
+        try:
+            throttle.admit(agent)
+        except TooMany:
+            return None
+        if run_id := await self.shortcut.reserve(agent, self.digest, trace_id):
+            self.verdict = agent
+        else:
+            throttle.take_back(agent)
+        return run_id
 
     def _judged(self) -> Agent | HttpResponse:
         try:

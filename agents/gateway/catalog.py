@@ -38,6 +38,10 @@ class Listing:
             seconds = min(seconds, FAILURE_SECONDS)
         return time.monotonic() - self.ended_at < seconds
 
+    @property
+    def is_confirmation(self) -> bool:
+        return self.is_stored and not self.has_news and isinstance(self.future.result(), Done)
+
     def store(self) -> bool:
         """Says whether it has changed the configuration, now or earlier."""
         with self.storing:
@@ -65,6 +69,12 @@ def look(
         release_database()
         futures.wait(pending, wait)
     return [listing for listing in listings if listing.future.done()]
+
+
+def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool:
+    """Whether a look in the last `age` seconds found the tools as they are stored. It never waits."""
+    listing = _listings.get(connection.pk)
+    return listing is not None and listing.is_confirmation and listing.serves(tenant.config_version, age)
 
 
 def discover(connections: Collection[Connection]) -> dict[Connection, Outcome]:

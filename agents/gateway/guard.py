@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -10,8 +10,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import budgets
-from agents.gateway.access import access_of
-from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request
+from agents.gateway.access import Access, access_of
+from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request, is_short
 from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
@@ -79,6 +79,20 @@ class Step:
                 return self._end_with(answer)
             self._kept_place = place.pop_all()
         return None
+
+    async def begin_by_shortcut(self, access: Access, reserve: Callable[[str], Awaitable[int | None]]) -> bool:
+        """As `begin` and without a thread, for a read that nothing stands against. It leaves any other untouched."""
+        self.access, offer = access, access.ready_read(self.name)
+        if not (offer and is_short(self.arguments)) or self._objection(offer, None) or self._fault_in_arguments(offer):
+            return False
+        with ExitStack() as place:
+            has_room = place.enter_context(_place(self.agent.tenant_id, offer.connection.pk))
+            if not (has_room and (run_id := await reserve(self.recording.context.trace_id))):
+                return False
+            self.recording.tool = self.name
+            self.recording.begin(run_id, later=True)
+            self._admitted, self._kept_place = offer, place.pop_all()
+        return True
 
     async def relay(self) -> Answer:
         with self._kept_place:

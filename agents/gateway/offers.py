@@ -32,10 +32,14 @@ KEY = {
     "description": "Calls with the same key give the same proposal. Use the id of your tool call.",
 }
 RATIONALE = {"type": "string", "maxLength": 20_000, "description": "Why, in your own words, for the supervisor."}
-LONGEST_ON_THE_LOOP = 5000  # Characters. Checking a longer answer there would hold up other requests.
+LONGEST_ON_THE_LOOP = 5000  # Characters. Checking a longer value there would hold up other requests.
 AWAITS_A_PERSON = (
     "Nothing happens until a person approves. The answer is a proposal, at once: follow it with get_proposal."
 )
+
+
+def is_short(value: Any) -> bool:
+    return len(str(value)) <= LONGEST_ON_THE_LOOP
 
 
 @dataclass(frozen=True)
@@ -236,7 +240,7 @@ class Relayed(ConnectionTool):
         return Answer(outcome.result)
 
     async def _check_output(self, content: Any) -> None:
-        if self.output_schema and len(str(content)) > LONGEST_ON_THE_LOOP:
+        if self.output_schema and not is_short(content):
             await asyncio.to_thread(self.output_schema.check, content)
         elif self.output_schema:
             self.output_schema.check(content)

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar, cast
 from uuid import UUID
@@ -27,6 +28,7 @@ from agents.gateway.access import access_of
 from agents.gateway.callers import Caller
 from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
 from agents.gateway.offers import Answer, GetProposal, ProposalQuery
+from agents.gateway.shortcut import Shortcut, open_shortcut
 from agents.models import Agent
 from agents.threads import Threads
 from agents.traces.context import Parent
@@ -59,7 +61,7 @@ def _request(context: Context) -> Request:
 
 
 def _as_agent(context: Context, work: Callable[[Agent], T]) -> "asyncio.Future[T]":
-    """The only way from a request to its agent."""
+    """The only way from a request to its agent, but for the shortcut of a read."""
 
     def run() -> T:
         if not (agent := _request(context).scope[CALLER].admit()):
@@ -99,12 +101,11 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
 
-    def begin(agent: Agent) -> tuple[Step, Answer | None]:
-        step = Step(agent, params.name, params.arguments or {}, parent, key)
-        return step, step.begin()
+    def step_of(agent: Agent) -> Step:
+        return Step(agent, params.name, params.arguments or {}, parent, key)
 
     # A client that hangs up cancels this handler, and the call must still be recorded.
-    task = asyncio.create_task(_complete(_as_agent(context, begin), _request(context).scope[ANSWERED]))
+    task = asyncio.create_task(_complete(_begin(context, step_of), _request(context).scope[ANSWERED]))
     _in_progress.add(task)
     task.add_done_callback(_in_progress.discard)
     try:
@@ -114,6 +115,21 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if answer.code == UNKNOWN_TOOL:
         raise MCPError(types.INVALID_PARAMS, answer.output)
     return answer.result | {"resultType": "complete"}  # The SDK checks it on the way out.
+
+
+async def _begin(context: Context, step_of: Callable[[Agent], Step]) -> tuple[Step, Answer | None]:
+    caller: Caller = _request(context).scope[CALLER]
+    if access := caller.last_access:
+        step = step_of(access.agent)
+        if await step.begin_by_shortcut(access, partial(caller.admit_and_reserve, access.agent)):
+            return step, None
+
+    def begin(agent: Agent) -> tuple[Step, Answer | None]:
+        caller.remember(access_of(agent))
+        step = step_of(agent)
+        return step, step.begin()
+
+    return await _as_agent(context, begin)
 
 
 async def _complete(begun: Awaitable[tuple[Step, Answer | None]], answered: "asyncio.Future[None]") -> Answer:
@@ -160,6 +176,8 @@ def _security() -> TransportSecuritySettings:
 
 
 class Gateway:
+    shortcut: Shortcut
+
     def __init__(self) -> None:
         server: Server[Any] = Server(
             "mehet",
@@ -178,11 +196,13 @@ class Gateway:
             max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         )
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self.sessions.run()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with aclosing(open_shortcut()) as self.shortcut, self.sessions.run():
+            yield
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        caller = Caller(Headers(scope=scope))
+        caller = Caller(Headers(scope=scope), self.shortcut)
         if not caller.can_wait:
             await _in_thread(caller.admit)
         if not isinstance(caller.verdict, HttpResponse):

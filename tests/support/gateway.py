@@ -2,12 +2,16 @@
 
 import secrets
 
+from mcp import types
+
 from agents import keys
 from agents.gateway.access import access_of
 from agents.gateway.guard import Step
 from agents.traces.context import Parent
 from tests.support.documents import key_of, webhook
 
+REVISION = "2026-07-28"
+META = {types.PROTOCOL_VERSION_META_KEY: REVISION, types.CLIENT_CAPABILITIES_META_KEY: {}}
 TOKEN = "the-token-of-the-crm"
 GRANTS = {"reads": ["crm"], "writes": {"crm__add_note": "allow", "crm__delete": "approval"}}
 
@@ -44,6 +48,20 @@ def call(company, tool, arguments=None, trace=None, *, agent="bot", key=""):
         step.take()
         step.finish()
     return step.answer
+
+
+def request(key, method, params, revision=REVISION, trace=None):
+    """What a client of that revision posts to /mcp."""
+    headers = {
+        "Authorization": f"Bearer {key}",
+        "Accept": "application/json, text/event-stream",
+        "Mcp-Protocol-Version": revision,
+        "traceparent": f"00-{trace or new_trace()}-{'a' * 16}-01",
+    }
+    if revision == REVISION:
+        headers |= {"Mcp-Method": method, "Mcp-Name": params.get("name", "")}
+        params = params | {"_meta": META}
+    return {"headers": headers, "json": {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}}
 
 
 def listed(company, agent="bot"):

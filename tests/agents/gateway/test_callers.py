@@ -2,13 +2,11 @@
 
 import httpx2
 import pytest
-from mcp import types
 
 from tests.support import gateway
 from tests.support.documents import key_of, tenant_file, unique
+from tests.support.gateway import REVISION
 
-REVISION = "2026-07-28"
-META = {types.PROTOCOL_VERSION_META_KEY: REVISION, types.CLIENT_CAPABILITIES_META_KEY: {}}
 WRITE = {"name": "crm__add_note", "arguments": {"id": "1"}}
 REQUESTS = {
     "a write": ("tools/call", WRITE, REVISION),
@@ -21,16 +19,9 @@ REQUESTS = {
 
 
 def post(live, key, method="tools/call", params=WRITE, revision=REVISION):
-    headers = {
-        "Authorization": f"Bearer {key}",
-        "Accept": "application/json, text/event-stream",
-        "Mcp-Protocol-Version": revision,
-        "Mcp-Method": "tools/call",
-        "Mcp-Name": WRITE["name"],
-    }
-    params = params | ({"_meta": META} if revision == REVISION else {})
-    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return httpx2.post(f"{live.url}/mcp", json=body, headers=headers, trust_env=False, timeout=60)
+    request = gateway.request(key, method, params, revision)
+    request["headers"] |= {"Mcp-Method": "tools/call", "Mcp-Name": WRITE["name"]}
+    return httpx2.post(f"{live.url}/mcp", **request, trust_env=False, timeout=60)
 
 
 @pytest.fixture
