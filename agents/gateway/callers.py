@@ -1,5 +1,7 @@
 """Who is behind one request to /mcp."""
 
+from functools import lru_cache
+
 from django.http import HttpResponse
 from starlette.datastructures import Headers
 
@@ -11,8 +13,14 @@ from agents.models import Agent
 from approvals.refusals import TooMany
 from tenants.outages import DATABASE_LOST
 
-# By the digest of a key: in which minute it last called a tool, and with what access. Being here grants nothing.
-_good_last_time: dict[str, tuple[int, Access]] = {}
+
+@lru_cache(maxsize=1)
+def _good_in(minute: int) -> dict[str, Access]:
+    """The digests of keys that have called a tool, each with its access. Being here grants nothing.
+
+    It starts afresh each minute, so that `admit` notes a key's use.
+    """
+    return {}
 
 
 class Caller:
@@ -20,21 +28,20 @@ class Caller:
         self.secret, self.shortcut = keys.secret_in(headers.get("Authorization", "")), shortcut
         self.digest = keys.digest_of(self.secret)
         self.calls_a_tool = headers.get("Mcp-Method") == "tools/call"
+        self.recent = _good_in(keys.this_minute())
         self.verdict: Agent | HttpResponse | None = None
 
     @property
     def can_wait(self) -> bool:
         """Whether the body may be read first, so that the key is looked up as the call is begun."""
-        return self.calls_a_tool and self.digest in _good_last_time
+        return self.calls_a_tool and self.digest in self.recent
 
     @property
     def last_access(self) -> Access | None:
-        """It lapses each minute, so that `admit` notes the key's use."""
-        minute, access = _good_last_time.get(self.digest, (0, None))
-        return access if minute == keys.this_minute() else None
+        return self.recent.get(self.digest)
 
     def remember(self, access: Access) -> None:
-        _good_last_time[self.digest] = keys.this_minute(), access
+        self.recent[self.digest] = access
 
     def admit(self) -> Agent | None:
         """Call it in a thread. It judges a request once."""
@@ -42,7 +49,7 @@ class Caller:
             self.verdict = self._judged()
         if isinstance(self.verdict, Agent):
             return self.verdict
-        _good_last_time.pop(self.digest, None)
+        self.recent.pop(self.digest, None)
         return None
 
     async def admit_and_reserve(self, agent: Agent, trace_id: str) -> int | None:

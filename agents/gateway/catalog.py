@@ -24,7 +24,7 @@ class Listing:
     def __init__(self, connection: Connection, config_version: int) -> None:
         self.connection, self.config_version = connection, config_version
         self.ended_at: float | None = None
-        self.is_stored = False
+        self.is_stored = self.has_news = False
         self.storing = threading.Lock()
         self.future = connection.connector.start_listing()
         self.future.add_done_callback(lambda _: setattr(self, "ended_at", time.monotonic()))

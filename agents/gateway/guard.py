@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents import budgets
 from agents.gateway.access import Access, access_of
-from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request, is_short
+from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request, is_small
 from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
@@ -81,9 +81,11 @@ class Step:
         return None
 
     async def begin_by_shortcut(self, access: Access, reserve: Callable[[str], Awaitable[int | None]]) -> bool:
-        """As `begin` and without a thread, for a read that nothing stands against. It leaves any other untouched."""
+        """As `begin` and without a thread, for a read that nothing stands against. Any other still has to begin."""
         self.access, offer = access, access.ready_read(self.name)
-        if not (offer and is_short(self.arguments)) or self._objection(offer, None) or self._fault_in_arguments(offer):
+        if offer is None or not is_small(self.arguments):
+            return False
+        if self._objection(offer, None) or self._fault_in_arguments(offer):
             return False
         with ExitStack() as place:
             has_room = place.enter_context(_place(self.agent.tenant_id, offer.connection.pk))

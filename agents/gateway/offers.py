@@ -32,14 +32,16 @@ KEY = {
     "description": "Calls with the same key give the same proposal. Use the id of your tool call.",
 }
 RATIONALE = {"type": "string", "maxLength": 20_000, "description": "Why, in your own words, for the supervisor."}
-LONGEST_ON_THE_LOOP = 5000  # Characters. Checking a longer value there would hold up other requests.
+# Checking more on the event loop would hold up other requests. uniqueItems compares every pair of items.
+SMALL_LENGTH, SMALL_PARTS = 5000, 40
 AWAITS_A_PERSON = (
     "Nothing happens until a person approves. The answer is a proposal, at once: follow it with get_proposal."
 )
 
 
-def is_short(value: Any) -> bool:
-    return len(str(value)) <= LONGEST_ON_THE_LOOP
+def is_small(value: Any) -> bool:
+    text = str(value)
+    return len(text) <= SMALL_LENGTH and text.count(",") < SMALL_PARTS
 
 
 @dataclass(frozen=True)
@@ -240,7 +242,7 @@ class Relayed(ConnectionTool):
         return Answer(outcome.result)
 
     async def _check_output(self, content: Any) -> None:
-        if self.output_schema and not is_short(content):
+        if self.output_schema and not is_small(content):
             await asyncio.to_thread(self.output_schema.check, content)
         elif self.output_schema:
             self.output_schema.check(content)

@@ -1,15 +1,19 @@
 """Checks a key and reserves a step in one statement, on the event loop and a database connection of its own.
 
 The ordinary way takes a thread, a pooled connection and a transaction, which together cost more than a read itself.
-The shortcut only ever says yes. When it does not, it has counted nothing, and the ordinary way judges the call.
-So it may be stricter than `keys.authenticate` and `budgets.take_step`, and must never be more lenient.
+The shortcut only ever says yes. When it does not, the ordinary way judges the call. So it may be stricter than
+`keys.authenticate` and `budgets.take_step`, and must never be more lenient. A step counts twice only if the database's
+answer is lost. Its commits are not synced, so it is only for reads.
 """
 
 import asyncio
+import logging
 import re
+import socket
 import sqlite3
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -19,11 +23,14 @@ from django.utils import timezone
 
 from agents import budgets
 from agents.models import Agent
-from tenants.outages import DATABASE_LOST
 
-PATIENCE = 0.05  # Seconds. A statement that waits for a lock or a frozen server must not hold up other calls.
+logger = logging.getLogger(__name__)
 
-# As in `budgets`, the meter is locked before the run. Its hour and day, and the run's limits, are left as they are.
+DEADLINE_SECONDS = 2
+REST_SECONDS = 10  # After a failure, so that a database with no connection to spare is not asked at every read.
+
+# It declines where the meter's hour or day, or the run's limits, would have to change. The version of the
+# configuration vouches for the agent's grants and standing. As in `budgets`, the meter is locked before the run.
 RUN = """
     INSERT INTO agents_run AS kept
         (tenant_id, trace_id, agent_id, created_at, steps, charged, step_limit, cost_limit, strikes)
@@ -42,7 +49,7 @@ METER = "UPDATE agents_meter SET steps = steps + 1 {source} WHERE agent_id = :ag
 
 
 class Shortcut(ABC):
-    """Its commits do not wait for the disk, so it is only for reads. It connects when it is first used."""
+    """It connects when it is first used."""
 
     def __init__(self, database: BaseDatabaseWrapper) -> None:
         self.database = database
@@ -53,11 +60,7 @@ class Shortcut(ABC):
         hour, day = budgets.periods_of(agent, now)
         caller = {"agent": agent.pk, "digest": digest, "tenant": tenant.pk, "version": tenant.config_version}
         moment = {"now": self.database.ops.adapt_datetimefield_value(now), "hour": hour, "day": day}
-        try:
-            with self.database.wrap_database_errors:
-                return await self._count({"trace_id": trace_id, **caller, **moment, **budgets.limits_of(agent)})
-        except DATABASE_LOST:  # If only the answer was lost, the step will count twice, which is the safe side.
-            return None
+        return await self._count({"trace_id": trace_id, **caller, **moment, **budgets.limits_of(agent)})
 
     @abstractmethod
     async def _count(self, values: dict[str, Any]) -> int | None: ...
@@ -66,42 +69,50 @@ class Shortcut(ABC):
     async def aclose(self) -> None: ...
 
 
+def _cut(connection: psycopg.AsyncConnection[Any]) -> None:
+    """Cancelling a statement would not do: psycopg waits for the server to confirm that."""
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
+
+
 class _OnPostgres(Shortcut):
+    """It serves one call at a time, so that a statement that waits for a lock holds up no other."""
+
     BOTH = f"WITH run AS ({RUN.format(lock='FOR NO KEY UPDATE')}) {METER.format(source='FROM run')} RETURNING run.id"
     COUNT = re.sub(r":(\w+)", r"%(\1)s", BOTH)
-
-    def __init__(self, database: BaseDatabaseWrapper) -> None:
-        super().__init__(database)
-        self.cursor: psycopg.AsyncCursor[tuple[int]] | None = None
-        self.turn, self.turn_began = asyncio.Lock(), time.monotonic()
+    cursor: psycopg.AsyncCursor[tuple[int]] | None = None
+    is_busy = False
+    rests_until = 0.0
 
     async def _count(self, values: dict[str, Any]) -> int | None:
-        if not await self._take_turn():
+        if self.is_busy or time.monotonic() < self.rests_until:
             return None
+        self.is_busy = True
         try:
-            self.cursor = self.cursor or await self._connect()
-            await self.cursor.execute(self.COUNT, values)
-            row = await self.cursor.fetchone()
-        except psycopg.Error:
+            return await self._execute(values)
+        except psycopg.Error as error:
+            logger.warning("Reads go the slower way for %d s: %s", REST_SECONDS, error)
+            self.rests_until = time.monotonic() + REST_SECONDS
             await self.aclose()
-            raise
+            return None
         finally:
-            self.turn.release()
-        return row[0] if row else None
+            self.is_busy = False
 
-    async def _take_turn(self) -> bool:
-        patience = self.turn_began + PATIENCE - time.monotonic() if self.turn.locked() else PATIENCE
+    async def _execute(self, values: dict[str, Any]) -> int | None:
+        cursor = self.cursor = self.cursor or await self._connect()
+        deadline = asyncio.get_running_loop().call_later(DEADLINE_SECONDS, _cut, cursor.connection)
         try:
-            async with asyncio.timeout(patience):
-                await self.turn.acquire()
-        except TimeoutError:
-            return False
-        self.turn_began = time.monotonic()
-        return True
+            await cursor.execute(self.COUNT, values)
+        finally:
+            deadline.cancel()
+        row = await cursor.fetchone()
+        return row[0] if row else None
 
     async def _connect(self) -> psycopg.AsyncCursor[tuple[int]]:
         given = self.database.get_connection_params()
-        own: dict[str, Any] = {"cursor_factory": None, "options": f"{given['options']} -c synchronous_commit=off"}
+        # The server gives up first, or a statement that was cut off could still count once it gets its lock.
+        session = f"-c synchronous_commit=off -c statement_timeout={DEADLINE_SECONDS / 2}s"
+        own: dict[str, Any] = {"cursor_factory": None, "options": f"{given['options']} {session}"}
         return (await psycopg.AsyncConnection.connect(**given | own, autocommit=True)).cursor()
 
     async def aclose(self) -> None:
@@ -111,26 +122,34 @@ class _OnPostgres(Shortcut):
 
 
 class _OnSqlite(Shortcut):
-    """It blocks the loop, so it waits for no other writer and leaves checkpoints to the other connections."""
+    """It blocks the loop, so it waits for no other writer and leaves checkpoints to the other connections.
+
+    It still syncs the log's header when it is the first to write after a checkpoint.
+    """
 
     COUNT_RUN, COUNT_METER = RUN.format(lock=""), METER.format(source="")
     db: sqlite3.Connection | None = None
 
     async def _count(self, values: dict[str, Any]) -> int | None:
-        self.db = self.db or self._connect()
-        with self.db:
-            if rows := self.db.execute(self.COUNT_RUN, values).fetchall():
-                self.db.execute(self.COUNT_METER, values)
+        try:
+            self.db = self.db or self._connect()
+            with self.db:
+                if rows := self.db.execute(self.COUNT_RUN, values).fetchall():
+                    self.db.execute(self.COUNT_METER, values)
+        except sqlite3.OperationalError:  # Mostly another writer. The ordinary way reports anything worse.
+            return None
         return rows[0][0] if rows else None
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self.database.settings_dict["NAME"], timeout=0, isolation_level="IMMEDIATE", uri=True)
-        db.executescript("PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=0")
+        given = self.database.settings_dict
+        db = sqlite3.connect(given["NAME"], timeout=0, isolation_level="IMMEDIATE", uri=True)
+        db.executescript(f"{given['OPTIONS']['init_command']}; PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=0")
         return db
 
     async def aclose(self) -> None:
-        if self.db:
-            self.db.close()
+        if db := self.db:
+            self.db = None
+            db.close()
 
 
 def open_shortcut() -> Shortcut:

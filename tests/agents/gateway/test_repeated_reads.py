@@ -77,9 +77,15 @@ def test_it_is_answered_counted_and_recorded_as_the_first_was(reading, revision)
     assert (gateway.run_of(reading.gate, reading.trace)["steps"], reading.ordinary) == (4, 0)
 
 
-def test_only_reads_with_short_arguments_take_it(reading):
-    calls = [("crm__add_note",), ("crm__delete",), ("crm__pay",), ("crm__find", {"id": "1" * 6000})]
-    assert ([reading.code(*call) for call in calls], reading.ordinary) == (["", "", "unknown_tool", ""], 4)
+def test_only_reads_with_small_arguments_take_it(reading):
+    assert [reading.code(name) for name in ("crm__add_note", "crm__delete", "crm__pay")] == ["", "", "unknown_tool"]
+    assert reading.ordinary == 3
+    assert [reading.code() for _ in range(3)] == [""] * 3  # The held call has changed the configuration.
+    reading.ordinary = 0
+    sizes = [{"id": "1"}, {"id": "1" * 6000}, {"id": "1", "more": [{"a": n} for n in range(100)]}]
+    assert [(reading.code("crm__find", arguments), reading.ordinary) for arguments in sizes] == [
+        ("", n) for n in range(3)
+    ]
 
 
 def test_a_revoked_key_gets_no_further_read(reading, crm):
@@ -105,6 +111,15 @@ def test_a_changed_tool_is_noticed_when_the_last_look_is_too_old(reading, crm, m
     assert reading.code() == "tool_suspended"
     monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 600)
     assert ([reading.code() for _ in range(3)], len(crm.calls)) == (["tool_suspended"] * 3, 3)
+
+
+def test_a_server_that_failed_to_list_its_tools_is_not_called(reading, crm, monkeypatch):
+    crm.tools = None
+    monkeypatch.setattr("agents.gateway.catalog.FAILURE_SECONDS", 600)
+    for age in (0, 600):
+        monkeypatch.setattr("agents.gateway.access.FOR_A_READ", age)
+        assert reading.post().json()["result"]["isError"]
+    assert len(crm.calls) == 3
 
 
 def test_good_arguments_clear_a_strike_and_do_not_open_a_closed_tool(reading):

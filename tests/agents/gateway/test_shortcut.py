@@ -146,9 +146,30 @@ def test_a_locked_meter_holds_up_one_call_at_most(setting):
 
 
 @on_postgres
-def test_it_connects_again_after_its_session_was_ended(setting):
+def test_a_statement_that_waits_too_long_for_its_lock_is_given_up_and_never_counts(setting):
+    with transaction.atomic():
+        Meter.objects.update(steps=1)
+        assert setting.reserve() is None
+    assert (setting.take_step() is not None, Meter.objects.get().steps) == (True, 2)
+
+
+@on_postgres
+def test_a_server_that_says_nothing_is_cut_off(setting, monkeypatch):
+    assert setting.reserve()
+    setting.loop.call(setting.shortcut.cursor.execute, "SET statement_timeout = 0")
+    monkeypatch.setattr("agents.gateway.shortcut.DEADLINE_SECONDS", 0.1)
+    with transaction.atomic():
+        Meter.objects.update(steps=20)
+        assert setting.reserve() is None
+
+
+@on_postgres
+def test_after_its_session_was_ended_it_says_so_rests_and_connects_again(setting, caplog):
     assert setting.reserve()
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_terminate_backend(%s, 10000)", [setting.shortcut.cursor.connection.info.backend_pid])
-    assert [bool(setting.reserve()) for _ in range(2)] == [False, True]
+    assert [setting.reserve() for _ in range(3)] == [None] * 3
+    assert caplog.text.count("Reads go the slower way") == 1
+    setting.shortcut.rests_until = 0
+    assert setting.reserve()
     assert Run.objects.get().steps == 3
