@@ -2,7 +2,7 @@
 
 python -m benchmarks.gateway
 
-Exits non-zero above 2.5 times.
+Exits non-zero if calls in a row take more than 2.5 times as long, from a client of either revision.
 """
 
 import asyncio
@@ -12,8 +12,8 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from tests.support.documents import PASSWORD, key_of, tenant_file
 from tests.support.live import LiveMehet, Person, free_port, is_listening, until
 
 ROUNDS, PER_ROUND, PER_RUN, MOST = 21, 50, 10, 2.5
+PAUSES, PAUSE_SECONDS = 5, 6  # Long enough for the gateway to look at the server's tools again.
 LIMITS = {"steps_per_run": 25, "steps_per_hour": 1_000_000, "cost_per_run": "1", "cost_per_day": "20"}
 AUTH = {"Authorization": f"Bearer {key_of('bench')}"}
 
@@ -82,15 +83,37 @@ async def milliseconds(client: Client, tool: str) -> float:
     return (time.perf_counter() - started) * 1000 / PER_ROUND
 
 
-async def compare(tools: list[tuple[str, str]]) -> list[float]:
+@asynccontextmanager
+async def connected(tools: list[tuple[str, str]], mode: str) -> AsyncIterator[list[tuple[str, Client]]]:
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(httpx2.AsyncClient(headers=AUTH, trust_env=False))
-        clients = [
-            (tool, await stack.enter_async_context(Client(streamable_http_client(url, http_client=http))))
+        yield [
+            (tool, await stack.enter_async_context(Client(streamable_http_client(url, http_client=http), mode=mode)))
             for tool, url in tools
         ]
+
+
+async def compare(tools: list[tuple[str, str]], mode: str = "auto") -> list[float]:
+    async with connected(tools, mode) as clients:
         _warm_up, *rounds = [[await milliseconds(c, tool) for tool, c in clients] for _ in range(ROUNDS + 1)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+async def compare_after_a_pause(tools: list[tuple[str, str]]) -> list[float]:
+    async def one_call(client: Client, tool: str) -> float:
+        await asyncio.sleep(PAUSE_SECONDS / len(tools))
+        started = time.perf_counter()
+        assert not (await client.call_tool(tool, {"order_id": "A-1"})).is_error
+        return (time.perf_counter() - started) * 1000
+
+    async with connected(tools, "auto") as clients:
+        _warm_up, *rounds = [[await one_call(c, tool) for tool, c in clients] for _ in range(PAUSES + 1)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def ratio_of(what: str, direct: float, other: float) -> float:
+    print(f"{what} {other:.2f} ms, directly {direct:.2f} ms: {other / direct:.2f} times.")
+    return other / direct
 
 
 def seconds_to_open_a_large_run(url: str) -> float:
@@ -109,12 +132,14 @@ def main() -> None:
     bot = {"name": "bot", "key": key_of("bench"), "reads": ["shop"], "limits": LIMITS}
     with tempfile.TemporaryDirectory() as folder, LiveMehet(Path(folder)) as mehet:
         mehet.apply(tenant_file("bench", "", connections=[shop], kinds=[], agents=[bot]))
-        tools = [("get_order", trivial), ("get_order", proxy), ("shop__get_order", f"{mehet.url}/mcp")]
-        direct, bare, guarded = asyncio.run(compare(tools))
-        print(f"A bare proxy {bare:.2f} ms: {bare / direct:.2f} times.")
-        print(f"Direct {direct:.2f} ms, gateway {guarded:.2f} ms: {guarded / direct:.2f} times, of {MOST} at most.")
+        tools = [("get_order", trivial), ("shop__get_order", f"{mehet.url}/mcp")]
+        direct, bare, guarded = asyncio.run(compare([tools[0], ("get_order", proxy), tools[1]]))
+        ratio_of("A bare proxy", direct, bare)
+        present = ratio_of("The gateway", direct, guarded)
+        older = ratio_of("From an older client", *asyncio.run(compare(tools, "legacy")))
+        ratio_of("After a pause", *asyncio.run(compare_after_a_pause(tools)))
         print(f"The page of a run with 5,000 spans: {seconds_to_open_a_large_run(mehet.url):.2f} s.")
-    sys.exit(guarded / direct > MOST)
+    sys.exit(max(present, older) > MOST)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from django.http import HttpResponse
-from starlette.datastructures import Headers
+from starlette.requests import Request
 
 from agents import keys, throttle
 from agents.api import problems
@@ -24,21 +24,23 @@ def _good_in(minute: int) -> dict[str, Access]:
 
 
 class Caller:
-    def __init__(self, headers: Headers, shortcut: Shortcut) -> None:
-        self.secret, self.shortcut = keys.secret_in(headers.get("Authorization", "")), shortcut
+    def __init__(self, request: Request, shortcut: Shortcut) -> None:
+        self.secret, self.shortcut = keys.secret_in(request.headers.get("Authorization", "")), shortcut
         self.digest = keys.digest_of(self.secret)
-        self.calls_a_tool = headers.get("Mcp-Method") == "tools/call"
+        # Older revisions name the method only in the body.
+        self.may_call_a_tool = request.method == "POST" and request.headers.get("Mcp-Method") in (None, "tools/call")
         self.recent = _good_in(keys.this_minute())
         self.verdict: Agent | HttpResponse | None = None
 
     @property
     def can_wait(self) -> bool:
         """Whether the body may be read first, so that the key is looked up as the call is begun."""
-        return self.calls_a_tool and self.digest in self.recent
+        return self.may_call_a_tool and self.digest in self.recent
 
     @property
     def last_access(self) -> Access | None:
-        return self.recent.get(self.digest)
+        """For a request that is still to be judged."""
+        return self.recent.get(self.digest) if self.verdict is None else None
 
     def remember(self, access: Access) -> None:
         self.recent[self.digest] = access
@@ -54,8 +56,6 @@ class Caller:
 
     async def admit_and_reserve(self, agent: Agent, trace_id: str) -> int | None:
         """The run's id, if the key is still that of `agent` and has a step left. Otherwise nothing is decided."""
-        if isinstance(self.verdict, Agent):  # A client of an older revision is admitted before its body is read.
-            return await self.shortcut.reserve(agent, self.digest, trace_id)
         try:
             throttle.admit(agent)
         except TooMany:

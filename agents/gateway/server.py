@@ -18,7 +18,6 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.shared.exceptions import MCPError
-from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -202,7 +201,7 @@ class Gateway:
             yield
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        caller = Caller(Headers(scope=scope), self.shortcut)
+        caller = Caller(Request(scope), self.shortcut)
         if not caller.can_wait:
             await _in_thread(caller.admit)
         if not isinstance(caller.verdict, HttpResponse):

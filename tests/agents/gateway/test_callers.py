@@ -1,4 +1,4 @@
-"""A request that says it calls a tool, with a key that was good last time, is read before its key is looked up."""
+"""A request that may call a tool, with a key that was good last time, is read before its key is looked up."""
 
 import httpx2
 import pytest
@@ -8,19 +8,25 @@ from tests.support.documents import key_of, tenant_file, unique
 from tests.support.gateway import REVISION
 
 WRITE = {"name": "crm__add_note", "arguments": {"id": "1"}}
+HANDSHAKE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bot", "version": "1"}}
 REQUESTS = {
     "a write": ("tools/call", WRITE, REVISION),
     "a malformed call": ("tools/call", {"name": "crm__add_note", "arguments": 1}, REVISION),
     "a list under a call's header": ("tools/list", {}, REVISION),
     "an older write": ("tools/call", WRITE, "2025-11-25"),
-    "an older list under a call's header": ("tools/list", {}, "2025-11-25"),
-    "an older ping under a call's header": ("ping", {}, "2025-11-25"),
+    "an older list": ("tools/list", {}, "2025-11-25"),
+    "an older ping": ("ping", {}, "2025-11-25"),
+    "an older handshake": ("initialize", HANDSHAKE, "2025-11-25"),
+    "an older notification": ("notifications/initialized", {}, "2025-11-25"),
 }
 
 
 def post(live, key, method="tools/call", params=WRITE, revision=REVISION):
     request = gateway.request(key, method, params, revision)
-    request["headers"] |= {"Mcp-Method": "tools/call", "Mcp-Name": WRITE["name"]}
+    if revision == REVISION:
+        request["headers"] |= {"Mcp-Method": "tools/call", "Mcp-Name": WRITE["name"]}
+    if method.startswith("notifications/"):
+        del request["json"]["id"]
     return httpx2.post(f"{live.url}/mcp", **request, trust_env=False, timeout=60)
 
 
