@@ -9,6 +9,7 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -58,6 +59,15 @@ class Tally:
     strikes: dict[str, tuple[int, str]]
 
 
+class Limits(NamedTuple):
+    """In the units that are stored."""
+
+    steps_per_hour: int
+    cost_per_day: int
+    steps_per_run: int
+    cost_per_run: int
+
+
 def _step_limit(steps: int | None) -> int:
     return NO_LIMIT if steps is None else steps
 
@@ -75,13 +85,13 @@ def periods_of(agent: Agent, moment: datetime) -> tuple[int, int]:
     return int(moment.timestamp()) // 3600, day_of(agent, moment)
 
 
-def limits_of(agent: Agent) -> dict[str, int]:
-    return {
-        "steps_per_hour": _step_limit(agent.steps_per_hour),
-        "cost_per_day": _cost_limit(agent.cost_per_day),
-        "steps_per_run": _step_limit(agent.steps_per_run),
-        "cost_per_run": _cost_limit(agent.cost_per_run),
-    }
+def limits_of(agent: Agent) -> Limits:
+    return Limits(
+        steps_per_hour=_step_limit(agent.steps_per_hour),
+        cost_per_day=_cost_limit(agent.cost_per_day),
+        steps_per_run=_step_limit(agent.steps_per_run),
+        cost_per_run=_cost_limit(agent.cost_per_run),
+    )
 
 
 def add_to_meter(agent: Agent, *, steps: int = 0, cost: int = 0) -> tuple[int, int]:
@@ -93,8 +103,9 @@ def add_to_meter(agent: Agent, *, steps: int = 0, cost: int = 0) -> tuple[int, i
 
 def add_to_run(agent: Agent, trace_id: str, *, steps: int = 0, cost: int = 0) -> Tally:
     """Starts the run if it is new. From now on, the agent's limits for a run bind everyone in it."""
-    limits = _step_limit(agent.steps_per_run), _cost_limit(agent.cost_per_run)
-    [row] = statements.run(RUN, [agent.tenant_id, trace_id, agent.pk, timezone.now(), steps, cost, *limits])
+    limits = limits_of(agent)
+    of_run = limits.steps_per_run, limits.cost_per_run
+    [row] = statements.run(RUN, [agent.tenant_id, trace_id, agent.pk, timezone.now(), steps, cost, *of_run])
     run_id, used_steps, charged, step_limit, cost_limit, strikes = row
     return Tally(run_id, used_steps, charged, step_limit, cost_limit, json.loads(strikes))
 
@@ -105,11 +116,12 @@ def take_step(agent: Agent, trace_id: str, *, cost: int = 0) -> Tally:
     def is_past(charged: int, limit: int) -> bool:
         return charged > limit or charged - cost >= limit  # A spent budget stops even a call that is free.
 
+    limits = limits_of(agent)
     steps, charged = add_to_meter(agent, steps=1, cost=cost)
-    if steps > _step_limit(agent.steps_per_hour):
+    if steps > limits.steps_per_hour:
         sentence = f"This agent has used its {agent.steps_per_hour} steps for this hour. Stop until the next one."
         raise OverLimit("steps_per_hour", sentence)
-    if is_past(charged, limit := _cost_limit(agent.cost_per_day)):
+    if is_past(charged, limit := limits.cost_per_day):
         raise OverLimit("cost_per_day", f"This agent has reached its limit of ${dollars(limit)} for today. Stop.")
     tally = add_to_run(agent, trace_id, steps=1, cost=cost)
     if tally.steps > tally.step_limit:

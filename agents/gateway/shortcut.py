@@ -60,7 +60,7 @@ class Shortcut(ABC):
         hour, day = budgets.periods_of(agent, now)
         caller = {"agent": agent.pk, "digest": digest, "tenant": tenant.pk, "version": tenant.config_version}
         moment = {"now": self.database.ops.adapt_datetimefield_value(now), "hour": hour, "day": day}
-        return await self._count({"trace_id": trace_id, **caller, **moment, **budgets.limits_of(agent)})
+        return await self._count({"trace_id": trace_id, **caller, **moment, **budgets.limits_of(agent)._asdict()})
 
     @abstractmethod
     async def _count(self, values: dict[str, Any]) -> int | None: ...
