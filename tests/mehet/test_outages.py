@@ -16,8 +16,8 @@ from tenants.working import release_database
 from tests.approvals.support import answered
 from tests.support.documents import refund
 from tests.support.live import until
+from tests.support.marks import on_postgres
 
-on_postgres = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no sessions.")
 each_loss = pytest.mark.parametrize("loss", [OperationalError, InterfaceError, InternalError])
 
 

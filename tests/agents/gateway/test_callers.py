@@ -8,23 +8,26 @@ from tests.support.documents import key_of, tenant_file, unique
 from tests.support.gateway import REVISION
 
 WRITE = {"name": "crm__add_note", "arguments": {"id": "1"}}
+AS_A_CALL = {"Mcp-Method": "tools/call", "Mcp-Name": WRITE["name"]}
 HANDSHAKE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bot", "version": "1"}}
 REQUESTS = {
     "a write": ("tools/call", WRITE, REVISION),
     "a malformed call": ("tools/call", {"name": "crm__add_note", "arguments": 1}, REVISION),
     "a list under a call's header": ("tools/list", {}, REVISION),
     "an older write": ("tools/call", WRITE, "2025-11-25"),
-    "an older list": ("tools/list", {}, "2025-11-25"),
-    "an older ping": ("ping", {}, "2025-11-25"),
-    "an older handshake": ("initialize", HANDSHAKE, "2025-11-25"),
-    "an older notification": ("notifications/initialized", {}, "2025-11-25"),
+    "an older list under a call's header": ("tools/list", {}, "2025-11-25"),
+    "an older ping under a call's header": ("ping", {}, "2025-11-25"),
+    "an older write with no such header": ("tools/call", WRITE, "2025-11-25", {}),
+    "an older list": ("tools/list", {}, "2025-11-25", {}),
+    "an older ping": ("ping", {}, "2025-11-25", {}),
+    "an older handshake": ("initialize", HANDSHAKE, "2025-11-25", {}),
+    "an older notification": ("notifications/initialized", {}, "2025-11-25", {}),
 }
 
 
-def post(live, key, method="tools/call", params=WRITE, revision=REVISION):
+def post(live, key, method="tools/call", params=WRITE, revision=REVISION, headers=AS_A_CALL):
     request = gateway.request(key, method, params, revision)
-    if revision == REVISION:
-        request["headers"] |= {"Mcp-Method": "tools/call", "Mcp-Name": WRITE["name"]}
+    request["headers"] |= headers
     if method.startswith("notifications/"):
         del request["json"]["id"]
     return httpx2.post(f"{live.url}/mcp", **request, trust_env=False, timeout=60)

@@ -18,11 +18,11 @@ from agents.traces.pricing import BILLION
 from tenants.models import Tenant
 from tests.support.documents import key_of
 from tests.support.gateway import new_trace
+from tests.support.marks import on_postgres
 from tests.support.races import at_once
 
 NOW = datetime(2031, 2, 1, 9, 30, tzinfo=UTC)
 LIMITS = {"steps_per_run": 10, "steps_per_hour": 20, "cost_per_run": "1", "cost_per_day": "2"}
-on_postgres = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no sessions.")
 
 
 class Setting:
