@@ -29,14 +29,19 @@ class Listing:
         self.future = connection.connector.start_listing()
         self.future.add_done_callback(lambda _: setattr(self, "ended_at", time.monotonic()))
 
+    @property
+    def age(self) -> float:
+        return 0 if self.ended_at is None else time.monotonic() - self.ended_at
+
+    @property
+    def has_failed(self) -> bool:
+        future = self.future
+        return future.done() and bool(future.cancelled() or future.exception() or not isinstance(future.result(), Done))
+
     def serves(self, config_version: int, seconds: float) -> bool:
         if self.config_version != config_version:
             return False
-        if self.ended_at is None:
-            return True
-        if self.future.cancelled() or self.future.exception() or not isinstance(self.future.result(), Done):
-            seconds = min(seconds, FAILURE_SECONDS)
-        return time.monotonic() - self.ended_at < seconds
+        return self.ended_at is None or self.age < (min(seconds, FAILURE_SECONDS) if self.has_failed else seconds)
 
     @property
     def is_confirmation(self) -> bool:
@@ -69,6 +74,19 @@ def look(
         release_database()
         futures.wait(pending, wait)
     return [listing for listing in listings if listing.future.done()]
+
+
+def last_look(connection_id: int) -> Listing:
+    return _listings[connection_id]
+
+
+def renew(last: Listing, new: Listing) -> None:
+    """Puts a look that has ended in the place of the last. If a call has looked meanwhile, that one knows better."""
+    with _lock:
+        if _listings[last.connection.pk] is not last:
+            return
+        _listings[last.connection.pk] = new
+    new.store()
 
 
 def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool:

@@ -19,6 +19,7 @@ from agents.traces.recording import Recording, label
 from approvals.refusals import Invalid, Refusal
 from tenants import background, statements
 from tenants.connections.outcomes import Trouble
+from tenants.models import Connection
 from tenants.storable import faults
 
 UNKNOWN_TOOL = "unknown_tool"
@@ -99,6 +100,11 @@ class Step:
     async def relay(self) -> Answer:
         with self._kept_place:
             return self._end_with(await self._admitted.forward(self._request))
+
+    @property
+    def read_from(self) -> Connection | None:
+        """Of a call that was admitted."""
+        return self._admitted.connection if self._admitted.is_read else None
 
     def _end_with(self, answer: Answer) -> Answer:
         self.answer, self.ended_at = answer, timezone.now()

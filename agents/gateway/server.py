@@ -26,6 +26,7 @@ from agents.api import problems
 from agents.gateway.access import access_of
 from agents.gateway.callers import Caller
 from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
+from agents.gateway.lookout import Lookout
 from agents.gateway.offers import Answer, GetProposal, ProposalQuery
 from agents.gateway.shortcut import Shortcut, open_shortcut
 from agents.models import Agent
@@ -92,7 +93,7 @@ async def _list_tools(context: Context, params: types.PaginatedRequestParams | N
     return types.ListToolsResult(tools=tools, ttl_ms=0, cache_scope="private")
 
 
-async def _call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
+async def _call_tool(lookout: Lookout, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
     meta: dict[str, Any] = dict(params.meta or {})
     header = _request(context).headers.get("traceparent")
     parent = Parent.read(meta.get("traceparent")) or Parent.read(header) or Parent.new_run()
@@ -104,7 +105,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
         return Step(agent, params.name, params.arguments or {}, parent, key)
 
     # A client that hangs up cancels this handler, and the call must still be recorded.
-    task = asyncio.create_task(_complete(_begin(context, step_of), _request(context).scope[ANSWERED]))
+    task = asyncio.create_task(_complete(_begin(context, step_of), _request(context).scope[ANSWERED], lookout))
     _in_progress.add(task)
     task.add_done_callback(_in_progress.discard)
     try:
@@ -131,12 +132,16 @@ async def _begin(context: Context, step_of: Callable[[Agent], Step]) -> tuple[St
     return await _as_agent(context, begin)
 
 
-async def _complete(begun: Awaitable[tuple[Step, Answer | None]], answered: "asyncio.Future[None]") -> Answer:
+async def _complete(
+    begun: Awaitable[tuple[Step, Answer | None]], answered: "asyncio.Future[None]", lookout: Lookout
+) -> Answer:
     step, answer = await begun
     if answer is None:
         slow = asyncio.get_running_loop().call_later(SLOW_SECONDS, _write_span, step, step.recording.store)
         answer = await step.relay()
         slow.cancel()
+        if connection := step.read_from:
+            lookout.note_read(connection)
     if step.name == GetProposal.name and answer.proposal:
         await _await_outcome(step, answer.proposal.pk)
     # Only once the answer has left, which it would delay.
@@ -178,6 +183,7 @@ class Gateway:
     shortcut: Shortcut
 
     def __init__(self) -> None:
+        self.lookout = Lookout(_in_thread)
         server: Server[Any] = Server(
             "mehet",
             version=version("mehet"),
@@ -185,7 +191,7 @@ class Gateway:
             on_list_tools=_list_tools,
             get_tool_input_schema=lambda name: None,  # It is asked only for header marks, and there are none.
         )
-        server.add_request_handler("tools/call", types.CallToolRequestParams, _call_tool)
+        server.add_request_handler("tools/call", types.CallToolRequestParams, partial(_call_tool, self.lookout))
         server.middleware.clear()  # The SDK's own tracing. Each call is recorded as a span anyway.
         self.sessions = StreamableHTTPSessionManager(
             server,
@@ -197,7 +203,7 @@ class Gateway:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with aclosing(open_shortcut()) as self.shortcut, self.sessions.run():
+        async with aclosing(open_shortcut()) as self.shortcut, aclosing(self.lookout), self.sessions.run():
             yield
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:

@@ -38,6 +38,7 @@ class FakeMcp:
     def reset(self):
         self.calls, self.script, self.released = [], deque(), threading.Event()
         self.released.set()
+        self.looks = []  # The authorization of each.
         self.tools = {
             "find": {"description": "Finds a customer.", "inputSchema": BY_ID, "outputSchema": FOUND},
             "add_note": {"description": "Adds a note.", "inputSchema": BY_ID, "outputSchema": FOUND},
@@ -51,6 +52,8 @@ class FakeMcp:
 
     async def _list(self, context, params):
         start = int(params.cursor) if params and params.cursor else 0
+        if not start:
+            self.looks.append(context.request.headers.get("Authorization"))
         tools = [types.Tool.model_validate({"name": name, **tool}) for name, tool in self.tools.items()]
         more = str(start + PAGE) if tools[start + PAGE :] else None
         return types.ListToolsResult(tools=tools[start : start + PAGE], next_cursor=more)
