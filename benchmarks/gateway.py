@@ -2,7 +2,7 @@
 
 python -m benchmarks.gateway
 
-Exits non-zero if calls in a row take more than 2.5 times as long, from a client of either revision.
+Exits non-zero if a read takes over 2.5 times as long: in a row, from a client of either revision, or after a pause.
 """
 
 import asyncio
@@ -30,7 +30,9 @@ from tests.support.documents import PASSWORD, key_of, tenant_file
 from tests.support.live import LiveMehet, Person, free_port, is_listening, until
 
 ROUNDS, PER_ROUND, PER_RUN, MOST = 21, 50, 10, 2.5
-PAUSES, PAUSE_SECONDS = 5, 6  # Long enough for the gateway to look at the server's tools again.
+PAUSES, PAUSE_SECONDS = 15, 6  # Longer than a look at the server's tools, or an idle connection, is good for.
+IDLE_SECONDS = 30  # Until the gateway has stopped looking ahead.
+SHOPS = ["shop", *(f"shop-{n}" for n in range(4))]  # All lead to one server, and fall idle side by side.
 LIMITS = {"steps_per_run": 25, "steps_per_hour": 1_000_000, "cost_per_run": "1", "cost_per_day": "20"}
 AUTH = {"Authorization": f"Bearer {key_of('bench')}"}
 
@@ -99,15 +101,22 @@ async def compare(tools: list[tuple[str, str]], mode: str = "auto") -> list[floa
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-async def compare_after_a_pause(tools: list[tuple[str, str]]) -> list[float]:
-    async def one_call(client: Client, tool: str) -> float:
-        await asyncio.sleep(PAUSE_SECONDS / len(tools))
+async def compare_single_calls(tools: list[tuple[str, str]], shops: list[str], rest: float = 0) -> list[float]:
+    """One call to each shop, with pauses. Before the `rest`, each is called so often that only time can slow it."""
+
+    async def one_call(client: Client, tool: str, pause: float = PAUSE_SECONDS / 2) -> float:
+        await asyncio.sleep(pause)
         started = time.perf_counter()
         assert not (await client.call_tool(tool, {"order_id": "A-1"})).is_error
         return (time.perf_counter() - started) * 1000
 
-    async with connected(tools, "auto") as clients:
-        _warm_up, *rounds = [[await one_call(c, tool) for tool, c in clients] for _ in range(PAUSES + 1)]
+    async with connected(tools, "auto") as [(tool, direct), (_, gateway)]:
+        pairs = [[(direct, tool), (gateway, f"{shop}__{tool}")] for shop in shops]
+        for pair in pairs * 3:
+            for call in pair:
+                await one_call(*call, pause=0)
+        await asyncio.sleep(rest)
+        rounds = [[await one_call(*call) for call in pair] for pair in pairs]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -128,18 +137,19 @@ def seconds_to_open_a_large_run(url: str) -> float:
 def main() -> None:
     trivial = started(serve_trivial_tool)
     proxy = started(serve_bare_proxy, trivial)
-    shop = {"name": "shop", "type": "mcp", "url": trivial, "read_tools": ["get_order"]}
-    bot = {"name": "bot", "key": key_of("bench"), "reads": ["shop"], "limits": LIMITS}
+    shops = [{"name": name, "type": "mcp", "url": trivial, "read_tools": ["get_order"]} for name in SHOPS]
+    bot = {"name": "bot", "key": key_of("bench"), "reads": SHOPS, "limits": LIMITS}
     with tempfile.TemporaryDirectory() as folder, LiveMehet(Path(folder)) as mehet:
-        mehet.apply(tenant_file("bench", "", connections=[shop], kinds=[], agents=[bot]))
+        mehet.apply(tenant_file("bench", "", connections=shops, kinds=[], agents=[bot]))
         tools = [("get_order", trivial), ("shop__get_order", f"{mehet.url}/mcp")]
         direct, bare, guarded = asyncio.run(compare([tools[0], ("get_order", proxy), tools[1]]))
         ratio_of("A bare proxy", direct, bare)
         present = ratio_of("The gateway", direct, guarded)
         older = ratio_of("From an older client", *asyncio.run(compare(tools, "legacy")))
-        ratio_of("After a pause", *asyncio.run(compare_after_a_pause(tools)))
+        paused = ratio_of("After a pause", *asyncio.run(compare_single_calls(tools, ["shop"] * PAUSES)))
+        ratio_of("With a look at the tools", *asyncio.run(compare_single_calls(tools, SHOPS, IDLE_SECONDS)))
         print(f"The page of a run with 5,000 spans: {seconds_to_open_a_large_run(mehet.url):.2f} s.")
-    sys.exit(max(present, older) > MOST)
+    sys.exit(max(present, older, paused) > MOST)
 
 
 if __name__ == "__main__":
