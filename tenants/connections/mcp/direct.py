@@ -8,8 +8,7 @@ import socket
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 from ipaddress import ip_address
-from types import SimpleNamespace
-from typing import Any
+from typing import Annotated, Any
 
 import aiohttp
 import httpx2
@@ -17,12 +16,13 @@ from django.conf import settings
 from mcp import types
 from mcp.shared import inbound
 from mcp.shared.exceptions import MCPError
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 from yarl import URL
 
 from tenants.connections.addresses import AddressRefused, is_allowed
 from tenants.connections.base import Call
-from tenants.connections.mcp.sessions import DIRECT_REVISION, Target
+from tenants.connections.mcp.sessions import DIRECT_REVISION, Target, callers_wire
 from tenants.connections.wire import KEEP_ALIVE_SECONDS, Wire, bounded, own_headers, tls_context
 
 HEADERS = {
@@ -40,6 +40,7 @@ REQUEST_ID = 1  # Each request has a reply of its own, so ids need not differ.
 LONGEST_HEADER = 100 * 1024  # As in httpx.
 
 Reply = types.JSONRPCResponse | types.JSONRPCError
+_replies: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(union_mode="left_to_right")])
 
 
 def _guarded_socket(found: aiohttp.AddrInfoType) -> socket.socket:
@@ -50,18 +51,21 @@ def _guarded_socket(found: aiohttp.AddrInfoType) -> socket.socket:
     return socket.socket(family, kind, protocol)
 
 
-async def _note_sent(_session: object, context: SimpleNamespace, _details: object) -> None:
-    context.trace_request_ctx.sent = True
+class _NotingConnector(aiohttp.TCPConnector):
+    """A request is sent as soon as it has a connection. aiohttp's tracing would say so too, but slows every read."""
+
+    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*arguments, **options)
+        callers_wire.get().sent = True
+        return connection
 
 
 def _reply_in(document: str | bytes) -> Reply | None:
     try:
-        message = types.jsonrpc_message_adapter.validate_json(document, by_name=False)
+        reply = _replies.validate_json(document, by_name=False)
     except ValidationError:
         return None
-    if isinstance(message, types.JSONRPCResponse):
-        return message if message.id == REQUEST_ID else None
-    return message if isinstance(message, types.JSONRPCError) else None
+    return reply if isinstance(reply, types.JSONRPCError) or reply.id == REQUEST_ID else None
 
 
 async def _reply_of(response: aiohttp.ClientResponse) -> Reply | None:
@@ -81,10 +85,8 @@ async def _reply_of(response: aiohttp.ClientResponse) -> Reply | None:
 class Reader:
     def __init__(self, target: Target) -> None:
         self.url = URL(str(httpx2.URL(target.url)), encoded=True)  # Spelt as in every other request to it.
-        tracing = aiohttp.TraceConfig()
-        tracing.on_request_headers_sent.append(_note_sent)
         self.http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
+            connector=_NotingConnector(
                 ssl=tls_context(),
                 limit=0,
                 keepalive_timeout=KEEP_ALIVE_SECONDS,
@@ -95,7 +97,6 @@ class Reader:
             max_field_size=LONGEST_HEADER,
             auto_decompress=False,
             timeout=aiohttp.ClientTimeout(),  # The caller has one for the whole exchange.
-            trace_configs=[tracing],
         )
 
     async def read(self, wire: Wire, call: Call, input_schema: dict[str, Any]) -> types.CallToolResult:
@@ -104,11 +105,9 @@ class Reader:
         headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(call.tool)
         meta = META | ({"traceparent": call.traceparent} if call.traceparent else {})
         params = {"name": call.tool, "arguments": call.arguments, "_meta": meta}
-        message = {"jsonrpc": "2.0", "id": REQUEST_ID, "method": "tools/call", "params": params}
+        body = to_json({"jsonrpc": "2.0", "id": REQUEST_ID, "method": "tools/call", "params": params})
         try:
-            async with self.http.post(
-                self.url, json=message, headers=headers, allow_redirects=False, trace_request_ctx=wire
-            ) as response:
+            async with self.http.post(self.url, data=body, headers=headers, allow_redirects=False) as response:
                 wire.status, wire.retry_after = response.status, response.headers.get("Retry-After", "")
                 reply = await _reply_of(response)
         except aiohttp.ClientConnectorError as error:

@@ -24,12 +24,12 @@ CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
 SESSION_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
 
 # The SDK sends each request in the context of the task that made it.
-_wire: ContextVar[Wire] = ContextVar("wire")
+callers_wire: ContextVar[Wire] = ContextVar("wire")
 
 
 class _CallersWire(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        return await _wire.get().handle_async_request(request)
+        return await callers_wire.get().handle_async_request(request)
 
 
 class Target(NamedTuple):
@@ -47,7 +47,7 @@ async def session(wire: Wire, target: Target, *, is_kept: bool = False) -> Async
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
 
-    _wire.set(wire)
+    callers_wire.set(wire)
     async with client_over(_CallersWire(), target.headers, LONGEST_TIMEOUT) as http:
         transport = streamable_http_client(target.url, http_client=http, keep_open_on_network_error=is_kept)
         # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
@@ -110,7 +110,7 @@ async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awa
     from mcp.shared.exceptions import MCPError
     from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS
 
-    _wire.set(wire)
+    callers_wire.set(wire)
     key = asyncio.get_running_loop(), target
     if kept := _kept.get(key):
         await asyncio.shield(kept.opened)
