@@ -160,12 +160,24 @@ def _writer(model: type[Model]) -> tuple[str, list[Any]]:
     return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING id", fields  # noqa: S608
 
 
-def insert(row: Model) -> None:
+def insert(row: Model, *, also: str = "") -> None:
     """It sends no signal."""
     db, (sql, fields) = connections[DEFAULT_DB_ALIAS], _writer(type(row))
-    [(pk,)] = run(sql, [_prepared(field, getattr(row, field.attname), db) for field in fields])
+    [(pk, *_)] = run(
+        f"{sql}{also and ', '}{also}", [_prepared(field, getattr(row, field.attname), db) for field in fields]
+    )
     row.pk = row.pk or pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def insert_unsynced(row: Model) -> None:
+    """As `insert` within `unsynced`, but PostgreSQL is asked once and not three times."""
+    db = connections[DEFAULT_DB_ALIAS]
+    if db.vendor == "postgresql" and not db.in_atomic_block:
+        insert(row, also="set_config('synchronous_commit', 'off', true)")
+    else:
+        with unsynced():
+            insert(row)
 
 
 def update(model: type[Model], changes: Mapping[str, Any], condition: str, *parameters: Any) -> int:

@@ -3,7 +3,7 @@
 import json
 import secrets
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -73,28 +73,26 @@ class Recording:
     def store(self) -> None:
         with self._turn:
             if self.span.pk is None:
-                with self._transaction():
-                    self._insert()
+                self._insert()
 
     def finish(self, output: Any = None, *, note: str = "", **values: Any) -> None:
         kept = {"output": content(output, self.agent.tenant), "note": content(note, self.agent.tenant)}
         values = {"ended_at": timezone.now()} | {
             name: value for name, value in (kept | values).items() if value not in (None, "")
         }
-        with self._turn, self._transaction():
+        with self._turn:
             vars(self.span).update(values)
             if self.span.pk is None:
                 self._insert()
             else:
-                statements.update(Span, values, "id = %s", self.span.pk)
+                with statements.unsynced() if self.is_put_off else nullcontext():
+                    statements.update(Span, values, "id = %s", self.span.pk)
         export.send([self.span], self.context.trace_id, self.agent)
-
-    def _transaction(self) -> AbstractContextManager[None]:
-        return statements.unsynced() if self.is_put_off else nullcontext()
 
     def _insert(self) -> None:
         self.span.run_id = self.run_id
-        statements.insert(self.span)
+        insert = statements.insert_unsynced if self.is_put_off else statements.insert
+        insert(self.span)
 
 
 _put_off: WeakValueDictionary[int, Recording] = WeakValueDictionary()

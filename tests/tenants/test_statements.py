@@ -1,5 +1,5 @@
 import pytest
-from django.db import IntegrityError, connection
+from django.db import IntegrityError, connection, transaction
 
 from tenants import statements
 from tenants.models import Tenant
@@ -41,3 +41,17 @@ def test_a_failure_takes_back_the_whole_unsynced_transaction():
     assert waits_for_the_disk()
     add("two")
     assert stored() == ["two"]
+
+
+def test_an_unsynced_row_is_committed_and_leaves_later_commits_synced():
+    tenant = Tenant(slug="one", name="one")
+    statements.insert_unsynced(tenant)
+    assert waits_for_the_disk()
+    assert (stored(), Tenant.objects.get().pk) == (["one"], tenant.pk)
+
+
+def test_an_unsynced_row_does_not_weaken_a_transaction_around_it():
+    with transaction.atomic():
+        statements.insert_unsynced(Tenant(slug="one", name="one"))
+        assert waits_for_the_disk()
+    assert stored() == ["one"]
