@@ -39,7 +39,7 @@ META = {
 REQUEST_ID = 1  # Each request has a reply of its own, so ids need not differ.
 LONGEST_HEADER = 100 * 1024  # As in httpx.
 
-Reply = types.JSONRPCResponse | types.JSONRPCError
+Reply = types.JSONRPCError | types.JSONRPCResponse  # One that holds both is an error.
 _replies: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(union_mode="left_to_right")])
 
 

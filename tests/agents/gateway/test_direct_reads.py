@@ -110,7 +110,8 @@ def test_only_reads_go_directly(gate, front, monkeypatch):
     [
         pytest.param(plain(FOUND), "", id="JSON"),
         pytest.param(stream(PROGRESS, FOUND), "", id="a stream"),
-        pytest.param(plain({"result": None} | error(-32602)), "tool_error", id="an error beside an empty result"),
+        pytest.param(plain(FOUND | error(-32602)), "tool_error", id="an error beside a result"),
+        pytest.param(plain({"result": {}} | error(-32602)), "tool_error", id="an error beside an empty result"),
         pytest.param(plain({"result": FOUND["result"] | {"isError": True}}), "tool_error", id="a tool's error"),
         pytest.param(plain(error(-32602)), "tool_error", id="bad arguments"),
         pytest.param(stream(error(-32602)), "tool_error", id="bad arguments in a stream"),
