@@ -30,8 +30,8 @@ from tests.support.documents import PASSWORD, key_of, tenant_file
 from tests.support.live import LiveMehet, Person, free_port, is_listening, until
 
 ROUNDS, PER_ROUND, PER_RUN, MOST = 21, 50, 10, 2.5
-PAUSES, PAUSE_SECONDS = 15, 6  # Longer than a look at the server's tools, or an idle connection, is good for.
-IDLE_SECONDS = 30  # Until the gateway has stopped looking ahead.
+PAUSES, PAUSE_SECONDS = 11, 6  # Longer than a look at the server's tools, or an idle connection, is good for.
+IDLE_SECONDS = 35  # Longer than the gateway goes on looking at them after a read.
 SHOPS = ["shop", *(f"shop-{n}" for n in range(4))]  # All lead to one server, and fall idle side by side.
 LIMITS = {"steps_per_run": 25, "steps_per_hour": 1_000_000, "cost_per_run": "1", "cost_per_day": "20"}
 AUTH = {"Authorization": f"Bearer {key_of('bench')}"}
@@ -105,7 +105,7 @@ async def compare_single_calls(tools: list[tuple[str, str]], shops: list[str], r
     """One call to each shop, with pauses. Before the `rest`, each is called so often that only time can slow it."""
 
     async def one_call(client: Client, tool: str, pause: float = PAUSE_SECONDS / 2) -> float:
-        await asyncio.sleep(pause)
+        await asyncio.sleep(pause * (1 + secrets.randbelow(100) / 300))  # Out of step with the gateway's own looks.
         started = time.perf_counter()
         assert not (await client.call_tool(tool, {"order_id": "A-1"})).is_error
         return (time.perf_counter() - started) * 1000
