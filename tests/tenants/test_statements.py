@@ -50,6 +50,23 @@ def test_an_unsynced_row_is_committed_and_leaves_later_commits_synced():
     assert (stored(), Tenant.objects.get().pk) == (["one"], tenant.pk)
 
 
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite's triggers cannot read the setting.")
+def test_an_unsynced_row_does_not_wait_for_the_disk():
+    with connection.cursor() as cursor:
+        cursor.execute("""
+            CREATE FUNCTION pg_temp.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                UPDATE tenants_tenant SET name = current_setting('synchronous_commit'); RETURN NULL;
+            END $$;
+            CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON tenants_tenant INITIALLY DEFERRED
+                FOR EACH ROW EXECUTE FUNCTION pg_temp.note()
+        """)
+        try:
+            statements.insert_unsynced(Tenant(slug="one", name="one"))
+        finally:
+            cursor.execute("DROP FUNCTION pg_temp.note CASCADE")
+    assert Tenant.objects.get().name == "off"
+
+
 def test_an_unsynced_row_does_not_weaken_a_transaction_around_it():
     with transaction.atomic():
         statements.insert_unsynced(Tenant(slug="one", name="one"))
