@@ -99,7 +99,7 @@ class ToolAdmin(ConfigurationAdmin):
     def discover(self, request: AdminRequest) -> HttpResponse:
         connections = Connection.objects.filter(is_active=True) if self.has_view_permission(request) else []
         with_tools = [connection for connection in connections if connection.connector.has_tools]
-        for connection, outcome in catalog.discover(with_tools).items():
+        for connection, outcome in catalog.discover(request.tenant, with_tools).items():
             if isinstance(outcome, Done):
                 said = ngettext(
                     "%(name)s offers %(count)d tool.", "%(name)s offers %(count)d tools.", len(outcome.result)

@@ -21,6 +21,8 @@ FAILURE_SECONDS = 1  # Spares a server that is down, yet soon finds it when it i
 class Listing:
     """One look at a connection's tools, shared by everyone who asks while it is fresh."""
 
+    successor: "Listing | None" = None  # Started ahead of need.
+
     def __init__(self, connection: Connection, config_version: int) -> None:
         self.connection, self.config_version = connection, config_version
         self.ended_at: float | None = None
@@ -45,14 +47,18 @@ class Listing:
 
     @property
     def is_confirmation(self) -> bool:
-        return self.is_stored and not self.has_news and isinstance(self.future.result(), Done)
+        return self.is_stored and not self.has_news
 
-    def store(self) -> bool:
-        """Says whether it has changed the configuration, now or earlier."""
+    def store(self, *, unless_different: bool = False) -> bool:
+        """Says whether the configuration has changed since the look began, through it or through anything else."""
         with self.storing:
-            if not self.is_stored:
-                outcome = self.future.result()
-                self.has_news = isinstance(outcome, Done) and store(self.connection, outcome.result)
+            if not self.is_stored and isinstance(outcome := self.future.result(), Done):
+                offered = _usable(outcome.result)
+                if not _is_stored(self.connection, offered):
+                    if unless_different:
+                        return True
+                    _store(self.connection, offered, self.config_version)
+                self.has_news = not _is_current(self.connection, self.config_version)
                 self.is_stored = True
         return self.has_news
 
@@ -65,10 +71,12 @@ def look(
     tenant: Tenant, connections: Collection[Connection], *, age: float, wait: float | None = None
 ) -> list[Listing]:
     """Looks at all of them at once, unless that was done in the last `age` seconds. Returns those that ended."""
+    version = tenant.config_version
     with _lock:
         for connection in connections:
-            if connection.pk not in _listings or not _listings[connection.pk].serves(tenant.config_version, age):
-                _listings[connection.pk] = Listing(connection, tenant.config_version)
+            last = _listings.get(connection.pk)
+            fresh = [each for each in (last, last and last.successor) if each and each.serves(version, age)]
+            _listings[connection.pk] = fresh[0] if fresh else Listing(connection, version)
         listings = [_listings[connection.pk] for connection in connections]
     if pending := [listing.future for listing in listings if not listing.future.done()]:
         release_database()
@@ -80,13 +88,12 @@ def last_look(connection_id: int) -> Listing:
     return _listings[connection_id]
 
 
-def renew(last: Listing, new: Listing) -> None:
-    """Puts a look that has ended in the place of the last. If a call has looked meanwhile, that one knows better."""
+def renew(last: Listing, successor: Listing) -> None:
+    """The successor takes its place, unless it has failed. What it found changed is left for the next call to store."""
+    successor.store(unless_different=True)
     with _lock:
-        if _listings[last.connection.pk] is not last:
-            return
-        _listings[last.connection.pk] = new
-    new.store()
+        if not successor.has_failed and _listings[last.connection.pk] is last:
+            _listings[last.connection.pk] = successor
 
 
 def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool:
@@ -95,35 +102,44 @@ def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool
     return listing is not None and listing.is_confirmation and listing.serves(tenant.config_version, age)
 
 
-def discover(connections: Collection[Connection]) -> dict[Connection, Outcome]:
+def discover(tenant: Tenant, connections: Collection[Connection]) -> dict[Connection, Outcome]:
     release_database()
-    started = {connection: connection.connector.start_listing() for connection in connections}
-    outcomes = {connection: future.result() for connection, future in started.items()}
-    for connection, outcome in outcomes.items():
-        if isinstance(outcome, Done):
-            store(connection, outcome.result)
-    return outcomes
+    listings = [Listing(connection, tenant.config_version) for connection in connections]
+    futures.wait([listing.future for listing in listings])
+    for listing in listings:
+        listing.store()
+    return {listing.connection: listing.future.result() for listing in listings}
 
 
-def store(connection: Connection, offered: dict[str, Definition]) -> bool:
-    """A tool is trusted as it is first seen. Says whether anything was new."""
-    usable = [name for name in offered if 0 < len(name) <= LONGEST_NAME and name.isprintable() and " " not in name]
-    offered = {name: offered[name] for name in usable[:MOST_TOOLS]}
-    stored = Tool.objects.filter(connection=connection)
-    if dict(stored.filter(offered__isnull=False).values_list("name", "offered")) == offered:
-        return False
+def _usable(offered: dict[str, Definition]) -> dict[str, Definition]:
+    names = [name for name in offered if 0 < len(name) <= LONGEST_NAME and name.isprintable() and " " not in name]
+    return {name: offered[name] for name in names[:MOST_TOOLS]}
+
+
+def _is_current(connection: Connection, config_version: int) -> bool:
+    return Tenant.objects.filter(pk=connection.tenant_id, config_version=config_version).exists()
+
+
+def _is_stored(connection: Connection, offered: dict[str, Definition]) -> bool:
+    stored = Tool.objects.filter(connection=connection, offered__isnull=False)
+    return dict(stored.values_list("name", "offered")) == offered
+
+
+def _store(connection: Connection, offered: dict[str, Definition], config_version: int) -> None:
+    """A tool is trusted as it is first seen."""
     with reconfiguring(connection.tenant_id):
-        tools, watched = {tool.name: tool for tool in stored.all()}, _watched(connection)
+        # Another process may have stored a later look.
+        may_lift_suspensions = _is_current(connection, config_version)
+        tools, watched = {tool.name: tool for tool in Tool.objects.filter(connection=connection)}, _watched(connection)
         for name in tools.keys() | offered.keys():
             tool = tools.get(name) or Tool(tenant_id=connection.tenant_id, name=name, accepted=offered[name])
-            if tool.offered != offered.get(name):
+            if tool.offered != offered.get(name) and (may_lift_suspensions or not tool.is_suspended):
                 before = audit.snapshot(tool)
                 tool.connection, tool.offered = connection, offered.get(name)
                 if tool.offered is not None and name not in watched:
                     tool.accepted = tool.offered
                 tool.save()
                 audit.record_change(tool, before, by=f"the tool list of {connection.name}")
-    return True
 
 
 def _watched(connection: Connection) -> set[str]:

@@ -1,6 +1,6 @@
 """Goes on looking at a server's tools for a while after a read, so that the next read does not wait for a look.
 
-It only saves time. Whenever it is late or has stopped, a read looks for itself.
+It only saves time, and stores nothing. Whenever it is late or has stopped, a read looks for itself.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from tenants.outages import DATABASE_LOST
 
 logger = logging.getLogger(__name__)
 
-EVERY_SECONDS = 4  # Leaves a look a second to end, before the last one is too old for a read.
+EVERY_SECONDS = 3  # Before the last look is too old for a read, and before its connection is closed as idle.
 FOR_SECONDS = 30  # Longer than a model mostly thinks between two calls.
 
 
@@ -53,7 +53,7 @@ class Lookout:
                 last = catalog.last_look(connection_id)
                 if (wait := EVERY_SECONDS - last.age) > 0:
                     await asyncio.sleep(wait)
-                elif last.has_failed or not await self._look_again(tenant_id, last):
+                elif last.has_failed or last.successor or not await self._look_again(tenant_id, last):
                     return
         except DATABASE_LOST:
             pass  # The next read reports it.
@@ -67,8 +67,7 @@ class Lookout:
         new = await self.in_thread(partial(_start_look, tenant_id, last.connection.pk), tenant_id)
         if new is None:
             return False
-        await asyncio.wrap_future(new.future)
-        if new.has_failed:
-            return False
+        last.successor = new
+        await asyncio.wait([asyncio.wrap_future(new.future)])  # A call may share it, so it is never cancelled.
         await self.in_thread(partial(catalog.renew, last, new), tenant_id)
         return True

@@ -38,7 +38,7 @@ class FakeMcp:
     def reset(self):
         self.calls, self.script, self.released = [], deque(), threading.Event()
         self.released.set()
-        self.looks = []  # The authorization of each.
+        self.looks, self.is_listing_held = [], False  # Of each look, its authorization.
         self.tools = {
             "find": {"description": "Finds a customer.", "inputSchema": BY_ID, "outputSchema": FOUND},
             "add_note": {"description": "Adds a note.", "inputSchema": BY_ID, "outputSchema": FOUND},
@@ -54,6 +54,8 @@ class FakeMcp:
         start = int(params.cursor) if params and params.cursor else 0
         if not start:
             self.looks.append(context.request.headers.get("Authorization"))
+        while self.is_listing_held:
+            await asyncio.sleep(0.01)
         tools = [types.Tool.model_validate({"name": name, **tool}) for name, tool in self.tools.items()]
         more = str(start + PAGE) if tools[start + PAGE :] else None
         return types.ListToolsResult(tools=tools[start : start + PAGE], next_cursor=more)

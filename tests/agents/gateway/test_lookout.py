@@ -3,8 +3,10 @@
 import pytest
 from django.db import OperationalError
 
-from agents.gateway import catalog, lookout
-from tenants.models import Connection, Tool
+from agents.gateway import access, catalog, lookout
+from agents.gateway.server import Gateway
+from tenants.connections.wire import KEEP_ALIVE_SECONDS
+from tenants.models import Connection, Tenant, Tool
 from tests.support import gateway
 from tests.support.live import until
 
@@ -34,15 +36,16 @@ def test_a_read_after_a_pause_needs_no_look_of_its_own(hurried, crm, monkeypatch
     until(lambda: last_look().age < 100)
     monkeypatch.setattr(lookout, "FOR_SECONDS", 0)
     stops(hurried)
-    monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 100)
+    monkeypatch.setattr(access, "FOR_A_READ", 100)
     looks, hurried.ordinary = len(crm.looks), 0
     assert (hurried.code(), hurried.ordinary, len(crm.looks)) == ("", 0, looks)
 
 
-def test_a_tool_that_changes_in_a_pause_is_suspended_before_the_next_read(hurried, crm):
+def test_a_tool_that_changes_in_a_pause_is_suspended_by_the_next_read(hurried, crm):
     assert hurried.code() == ""
     crm.tools["find"]["description"] = POISONED
-    until(lambda: Tool.objects.get(name="find").is_suspended)
+    until(lambda: last_look().future.result().result["find"]["description"] == POISONED)
+    assert not Tool.objects.get(name="find").is_suspended  # The watch stores nothing.
     assert (hurried.code(), len(crm.calls)) == ("tool_suspended", 4)
 
 
@@ -75,14 +78,25 @@ def test_it_stops_when_the_connection_is_switched_off(hurried, caplog):
     assert "A look at" not in caplog.text
 
 
-def test_a_look_that_fails_stops_it_and_costs_no_read(hurried, crm, monkeypatch):
+def test_a_look_that_fails_costs_no_read_and_is_not_repeated_for_each(hurried, crm, monkeypatch):
     monkeypatch.setattr(catalog, "FAILURE_SECONDS", 600)
     assert hurried.code() == ""
-    tools, crm.tools = crm.tools, None
+    crm.tools = None
     stops(hurried)
-    crm.tools, looks = tools, len(crm.looks)
-    assert hurried.code() == ""
-    until(lambda: len(crm.looks) > looks + 1)  # That read has started it again.
+    looks = len(crm.looks)
+    assert [(hurried.code(), stops(hurried)) for _ in range(3)] == [("", True)] * 3
+    assert len(crm.looks) == looks
+
+
+def test_it_stops_when_a_calls_own_look_has_failed(reading, crm, monkeypatch):
+    crm.tools = None
+    monkeypatch.setattr(access, "FOR_A_READ", 0)
+    assert reading.code() != ""
+    reading.loop.call(reading.lookout.aclose)
+    monkeypatch.setattr(lookout, "EVERY_SECONDS", 0)
+    looks = len(crm.looks)
+    reading.loop.call(reading.lookout.note_read, last_look().connection)
+    assert (stops(reading), len(crm.looks)) == (True, looks)
 
 
 @pytest.mark.parametrize(("error", "is_logged"), [(OperationalError, False), (ValueError, True)])
@@ -96,13 +110,46 @@ def test_an_error_stops_it_and_costs_no_read(hurried, monkeypatch, caplog, error
     assert ("A look at the tools" in caplog.text, hurried.code()) == (is_logged, "")
 
 
-def test_a_slow_look_does_not_undo_what_a_later_one_found(reading, crm, monkeypatch):
+def test_a_read_joins_a_slow_look_that_is_under_way(hurried, crm):
+    looks, last, crm.is_listing_held = len(crm.looks), last_look(), True
+    assert hurried.code() == ""  # The last look is still good for it.
+    until(lambda: last.successor and len(crm.looks) > looks)
+    tenant = Tenant.objects.get(pk=last.connection.tenant_id)
+    catalog.look(tenant, [last.connection], age=0, wait=0)
+    assert last_look() is last.successor
+
+
+def test_a_look_that_was_overtaken_does_not_take_the_place_of_the_later_one(reading, monkeypatch):
     last = last_look()
     slow = catalog.Listing(last.connection, last.config_version)
     slow.future.result()
-    crm.tools["find"]["description"] = POISONED
-    monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 0)
-    assert reading.code() == "tool_suspended"
+    monkeypatch.setattr(access, "FOR_A_READ", 0)
+    assert reading.code() == ""
     catalog.renew(last, slow)
-    assert Tool.objects.get(name="find").is_suspended
-    assert last_look() is not slow
+    assert last_look() not in (last, slow)
+
+
+def test_a_later_read_prolongs_the_watch(reading):
+    [(connection_id, first)] = reading.lookout.read_at.items()
+    assert reading.code() == ""
+    assert reading.lookout.read_at[connection_id] > first
+
+
+def test_it_looks_before_the_last_look_and_its_connection_expire():
+    assert min(access.FOR_A_READ, KEEP_ALIVE_SECONDS) > lookout.EVERY_SECONDS
+
+
+def test_tools_that_mehet_defines_itself_are_not_watched():
+    idle = lookout.Lookout(None)
+    idle.note_read(Connection(pk=1, type="stripe"))
+    assert idle.watches == {}
+
+
+def test_no_watch_outlives_the_gateway(reading):
+    async def watch_and_stop(connection):
+        async with (served := Gateway()).running():
+            served.lookout.note_read(connection)
+            [watch] = served.lookout.watches.values()
+        return watch.done()
+
+    assert reading.loop.call(watch_and_stop, last_look().connection)
