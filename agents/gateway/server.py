@@ -23,6 +23,7 @@ from starlette.responses import Response
 
 from agents import waiting
 from agents.api import problems
+from agents.errands import Errands
 from agents.gateway.access import access_of
 from agents.gateway.callers import Caller
 from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
@@ -49,6 +50,7 @@ INSTRUCTIONS = (
 )
 
 _in_thread = Threads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds one while a server lists its tools.
+_errands = Errands(_in_thread.pool)
 _in_progress: set[asyncio.Task[Answer]] = set()
 
 
@@ -166,11 +168,13 @@ async def _await_outcome(step: Step, proposal_id: UUID) -> None:
 def _write_span(step: Step, write: Callable[[], None]) -> None:
     def run() -> None:
         try:
-            write()
+            with scoped_to(step.agent.tenant_id):
+                write()
         except Exception:
             logger.exception("A span was not written", extra={"ids": {"trace_id": step.recording.context.trace_id}})
+            raise
 
-    _in_thread(run, step.agent.tenant_id)
+    _errands.start(run)
 
 
 def _security() -> TransportSecuritySettings:

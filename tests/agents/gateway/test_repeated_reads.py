@@ -6,7 +6,10 @@ import pytest
 
 from agents import keys
 from agents.models import Agent, Key, Span
+from tenants import statements
 from tests.support import gateway
+from tests.support.live import until
+from tests.support.marks import on_postgres
 
 
 @pytest.mark.parametrize("revision", [gateway.REVISION, "2025-11-25"])
@@ -90,3 +93,24 @@ def test_the_keys_use_is_still_noted_each_minute(reading, monkeypatch):
     monkeypatch.setattr("agents.keys.this_minute", lambda: 2)
     assert ([reading.code() for _ in range(2)], reading.ordinary) == (["", ""], 1)
     assert Key.objects.get(agent__name="bot").last_used_at
+
+
+@on_postgres
+def test_a_span_whose_connection_breaks_is_logged_with_its_trace_and_costs_no_other(reading, monkeypatch, caplog):
+    def break_it(row):
+        monkeypatch.setattr(statements, "insert_unsynced", insert)
+        statements.run("SELECT pg_terminate_backend(pg_backend_pid())", [])
+
+    insert = statements.insert_unsynced
+    monkeypatch.setattr(statements, "insert_unsynced", break_it)
+    reading.answered -= 1
+    assert reading.post().json()["result"]["structuredContent"] == {"found": "C-1"}
+    [record] = until(lambda: [each for each in caplog.records if each.message == "A span was not written"])
+    assert (record.ids, [reading.code() for _ in range(2)]) == ({"trace_id": reading.trace}, ["", ""])
+
+
+def test_a_failure_of_the_gateway_is_logged_with_its_trace_and_not_told_to_the_agent(reading, monkeypatch, caplog):
+    monkeypatch.setattr("agents.gateway.guard.Step.begin_by_shortcut", lambda *arguments: 1 / 0)
+    reading.answered -= 1
+    assert reading.post().json()["error"]["message"] == "Mehet failed. Its log says why."
+    assert [each.ids for each in caplog.records if each.exc_info] == [{"trace_id": reading.trace}]
