@@ -51,14 +51,15 @@ class Listing:
 
     def store(self, *, unless_different: bool = False) -> bool:
         """Says whether the configuration has changed since the look began, through it or through anything else."""
+        tenant_id = self.connection.tenant_id
         with self.storing:
             if not self.is_stored and isinstance(outcome := self.future.result(), Done):
                 offered = _usable(outcome.result)
                 if not _is_stored(self.connection, offered):
                     if unless_different:
                         return True
-                    _store(self.connection, offered, self.config_version)
-                self.has_news = not _is_current(self.connection, self.config_version)
+                    _store(tenant_id, {self.connection: offered}, self.config_version)
+                self.has_news = not _is_current(tenant_id, self.config_version)
                 self.is_stored = True
         return self.has_news
 
@@ -104,11 +105,11 @@ def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool
 
 def discover(tenant: Tenant, connections: Collection[Connection]) -> dict[Connection, Outcome]:
     release_database()
-    listings = [Listing(connection, tenant.config_version) for connection in connections]
-    futures.wait([listing.future for listing in listings])
-    for listing in listings:
-        listing.store()
-    return {listing.connection: listing.future.result() for listing in listings}
+    looks = {connection: connection.connector.start_listing() for connection in connections}
+    outcomes = {connection: look.result() for connection, look in looks.items()}
+    found = {each: _usable(outcome.result) for each, outcome in outcomes.items() if isinstance(outcome, Done)}
+    _store(tenant.pk, found, tenant.config_version)
+    return outcomes
 
 
 def _usable(offered: dict[str, Definition]) -> dict[str, Definition]:
@@ -116,8 +117,8 @@ def _usable(offered: dict[str, Definition]) -> dict[str, Definition]:
     return {name: offered[name] for name in names[:MOST_TOOLS]}
 
 
-def _is_current(connection: Connection, config_version: int) -> bool:
-    return Tenant.objects.filter(pk=connection.tenant_id, config_version=config_version).exists()
+def _is_current(tenant_id: int, config_version: int) -> bool:
+    return Tenant.objects.filter(pk=tenant_id, config_version=config_version).exists()
 
 
 def _is_stored(connection: Connection, offered: dict[str, Definition]) -> bool:
@@ -125,21 +126,26 @@ def _is_stored(connection: Connection, offered: dict[str, Definition]) -> bool:
     return dict(stored.values_list("name", "offered")) == offered
 
 
-def _store(connection: Connection, offered: dict[str, Definition], config_version: int) -> None:
+def _store(tenant_id: int, found: dict[Connection, dict[str, Definition]], config_version: int) -> None:
+    with reconfiguring(tenant_id):
+        # Another process may have stored a later look. Asked once, since storing changes the version too.
+        is_latest = _is_current(tenant_id, config_version)
+        for connection, offered in found.items():
+            _store_tools(connection, offered, may_lift_suspensions=is_latest)
+
+
+def _store_tools(connection: Connection, offered: dict[str, Definition], *, may_lift_suspensions: bool) -> None:
     """A tool is trusted as it is first seen."""
-    with reconfiguring(connection.tenant_id):
-        # Another process may have stored a later look.
-        may_lift_suspensions = _is_current(connection, config_version)
-        tools, watched = {tool.name: tool for tool in Tool.objects.filter(connection=connection)}, _watched(connection)
-        for name in tools.keys() | offered.keys():
-            tool = tools.get(name) or Tool(tenant_id=connection.tenant_id, name=name, accepted=offered[name])
-            if tool.offered != offered.get(name) and (may_lift_suspensions or not tool.is_suspended):
-                before = audit.snapshot(tool)
-                tool.connection, tool.offered = connection, offered.get(name)
-                if tool.offered is not None and name not in watched:
-                    tool.accepted = tool.offered
-                tool.save()
-                audit.record_change(tool, before, by=f"the tool list of {connection.name}")
+    tools, watched = {tool.name: tool for tool in Tool.objects.filter(connection=connection)}, _watched(connection)
+    for name in tools.keys() | offered.keys():
+        tool = tools.get(name) or Tool(tenant_id=connection.tenant_id, name=name, accepted=offered[name])
+        if tool.offered != offered.get(name) and (may_lift_suspensions or not tool.is_suspended):
+            before = audit.snapshot(tool)
+            tool.connection, tool.offered = connection, offered.get(name)
+            if tool.offered is not None and name not in watched:
+                tool.accepted = tool.offered
+            tool.save()
+            audit.record_change(tool, before, by=f"the tool list of {connection.name}")
 
 
 def _watched(connection: Connection) -> set[str]:
