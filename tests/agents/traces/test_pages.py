@@ -146,6 +146,13 @@ def test_a_long_wait_is_drawn_short_and_parallel_work_side_by_side():
     assert [pause.lasted for pause in waterfall.pauses] == [timedelta(hours=1)]
 
 
+def test_a_run_in_which_nothing_has_ended_has_no_time(gate):
+    call(gate, "crm__find", None, trace := new_trace())
+    with gate.scope():
+        Span.objects.update(ended_at=None)
+    assert "<dt>Time</dt><dd>—</dd>" in gate.page(f"runs/{trace}/").text
+
+
 def test_missing_circular_and_endless_parents_lose_no_span():
     odd = [drawn("x", "step", 0, 0, "y"), drawn("y", "step", 0, 0, "x"), drawn("z", "step", 0, 0, "z")]
     chain = [drawn(str(n), "step", 0, 0, str(n - 1)) for n in range(5000)]
