@@ -6,7 +6,7 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -118,7 +118,8 @@ def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
         raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
     if config.get("ENGINE") == "django.db.backends.postgresql":
         options = _postgres_options(config.get("OPTIONS", {}), pool_size)
-        return config | {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, "OPTIONS": options}
+        host = unquote(config["HOST"])  # A URL holds the folder of a socket percent-encoded.
+        return config | {"HOST": host, "CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, "OPTIONS": options}
     if config.get("ENGINE") != "django.db.backends.sqlite3":
         raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/name")
     if text("REDIS_URL"):

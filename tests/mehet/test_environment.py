@@ -62,6 +62,11 @@ def test_each_redis_database_has_channels_of_its_own(read, url, prefix):
     assert environment.channel_prefix() == prefix
 
 
+def test_the_database_may_be_behind_a_socket(read):
+    database = read(DATABASE_URL="postgres://mehet@%2Fcloudsql%2FShop%3Aeurope%3Adb/mehet")["database"]
+    assert (database["HOST"], database["NAME"]) == ("/cloudsql/Shop:europe:db", "mehet")
+
+
 def test_redis_needs_a_whole_url(read):
     with pytest.raises(ImproperlyConfigured, match="REDIS_URL must look like"):
         read(DATABASE_URL=POSTGRES, REDIS_URL="cache.example.com:6379")
