@@ -82,6 +82,13 @@ def test_a_read_is_tried_at_once_and_a_write_only_when_meant(gate, boss, crm):
     assert crm.called() == ["find"]
     tried("add_note", arguments='{"id": "C-1"}', is_meant="on")
     assert (crm.called(), last_event(gate)[0]) == (["find", "add_note"], "tool.tried")
+    assert [received.traceparent for received in crm.calls] == [None, None]  # A trial belongs to no run.
+
+
+def test_a_connection_whose_change_is_refused_is_not_tested(gate, boss, crm):
+    looks = len(crm.looks)
+    page = submit(boss, one(gate, Connection, name="crm"), press="save_and_test", read_tools="pay")
+    assert ("cannot be read-only" in errors(page)["__all__"], len(crm.looks)) == (True, looks)
 
 
 def test_the_same_grant_twice_is_refused_in_words(gate, boss):

@@ -25,6 +25,15 @@ def test_the_model_is_offered_the_gateways_tools_and_all_is_one_trace(host, mode
     assert (run["output_tokens"], run["cost"]) == (40, "0.04")
 
 
+def test_the_model_is_not_offered_to_wait_in_a_call(host, model):
+    shop = host(bot={"kinds": ["refund"]})
+    model.plays("Hello.")
+    shop.run("Hello")
+    offered = {tool["function"]["name"]: tool["function"] for tool in model.asked[0].body["tools"]}
+    assert list(offered["get_proposal"]["parameters"]["properties"]) == ["id"]
+    assert "wait" in gateway.listed(shop.company)["get_proposal"]["inputSchema"]["properties"]
+
+
 def test_each_prompt_starts_with_the_one_before_and_the_cache_shows(host, model):
     shop = host(bot=GRANTS | {"model": {"connection": "llm", "name": "gpt-4o-mini"}})
     model.plays(Calls("crm__find", {"zebra": 1, "id": "C-1"}), "Found you.", "Goodbye.")
