@@ -25,7 +25,7 @@ class Errands:
         self._next: SimpleQueue[Errand] = SimpleQueue()
 
     def start(self, errand: Errand) -> None:
-        """It must log its own failure. Raising gives the connection back, which may be broken."""
+        """It must log its own failure, and expect a connection that has broken since the last errand."""
         if self._vacancy.acquire(blocking=False):
             self._next.put(errand)
         else:

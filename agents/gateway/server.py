@@ -34,7 +34,7 @@ from agents.models import Agent
 from agents.threads import Threads
 from agents.traces.context import Parent
 from tenants.outages import DATABASE_LOST
-from tenants.working import scoped_to
+from tenants.working import release_database, scoped_to
 
 logger = logging.getLogger(__name__)
 
@@ -169,10 +169,13 @@ def _write_span(step: Step, write: Callable[[], None]) -> None:
     def run() -> None:
         try:
             with scoped_to(step.agent.tenant_id):
-                write()
+                try:
+                    write()
+                except DATABASE_LOST:  # Nobody has checked a connection that was kept from the last span.
+                    release_database()
+                    write()
         except Exception:
             logger.exception("A span was not written", extra={"ids": {"trace_id": step.recording.context.trace_id}})
-            raise
 
     _errands.start(run)
 

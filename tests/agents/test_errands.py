@@ -5,6 +5,7 @@ from queue import SimpleQueue
 import pytest
 
 from agents import errands
+from tenants.working import release_database
 from tests.support.live import until
 from tests.support.races import at_once
 
@@ -13,7 +14,13 @@ from tests.support.races import at_once
 def releases(monkeypatch):
     """The threads that gave their connection back."""
     threads = []
-    monkeypatch.setattr(errands, "release_database", lambda: threads.append(threading.current_thread()))
+
+    def release():
+        release_database()
+        if not (thread := threading.current_thread()).name.startswith("gateway"):  # It may stay from another test.
+            threads.append(thread)
+
+    monkeypatch.setattr(errands, "release_database", release)
     return threads
 
 

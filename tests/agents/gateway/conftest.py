@@ -38,6 +38,7 @@ class Reading:
 def new_reading(committing, new_gate, monkeypatch):
     monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 600)
     monkeypatch.setattr("agents.gateway.lookout.EVERY_SECONDS", 600)
+    monkeypatch.setattr("agents.gateway.server.SLOW_SECONDS", 600)
     monkeypatch.setattr("agents.keys.this_minute", lambda: 1)
     monkeypatch.setattr("django.utils.timezone.now", lambda: datetime(2031, 2, 1, 9, 30, tzinfo=UTC))
     served, begin = Gateway(), Step.begin

@@ -1,8 +1,10 @@
 """A read that follows another may take the shortcut. Every guardrail holds for it as it does for the first."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
+from django.db import OperationalError
 
 from agents import keys
 from agents.models import Agent, Key, Span
@@ -96,17 +98,22 @@ def test_the_keys_use_is_still_noted_each_minute(reading, monkeypatch):
 
 
 @on_postgres
-def test_a_span_whose_connection_breaks_is_logged_with_its_trace_and_costs_no_other(reading, monkeypatch, caplog):
-    def break_it(row):
+def test_a_span_outlives_a_connection_that_has_broken(reading, monkeypatch):
+    def on_a_broken_connection(row):
         monkeypatch.setattr(statements, "insert_unsynced", insert)
         statements.run("SELECT pg_terminate_backend(pg_backend_pid())", [])
 
     insert = statements.insert_unsynced
-    monkeypatch.setattr(statements, "insert_unsynced", break_it)
+    monkeypatch.setattr(statements, "insert_unsynced", on_a_broken_connection)
+    assert (reading.code(), Span.objects.count(), statements.insert_unsynced) == ("", 4, insert)
+
+
+def test_a_span_that_cannot_be_written_is_logged_with_its_trace_and_costs_no_read(reading, monkeypatch, caplog):
+    monkeypatch.setattr(statements, "insert_unsynced", Mock(side_effect=OperationalError))
     reading.answered -= 1
     assert reading.post().json()["result"]["structuredContent"] == {"found": "C-1"}
-    [record] = until(lambda: [each for each in caplog.records if each.message == "A span was not written"])
-    assert (record.ids, [reading.code() for _ in range(2)]) == ({"trace_id": reading.trace}, ["", ""])
+    records = until(lambda: [each for each in caplog.records if each.getMessage() == "A span was not written"])
+    assert records[0].ids == {"trace_id": reading.trace}
 
 
 def test_a_failure_of_the_gateway_is_logged_with_its_trace_and_not_told_to_the_agent(reading, monkeypatch, caplog):
