@@ -75,7 +75,10 @@ class Access:
             self.agent.tenant, [connection], age=FOR_A_READ if mode == "read" else OTHERWISE, wait=wait
         )
         outcome = listings[0].future.result() if listings else Trouble("timeout", "Its tools were not listed in time.")
-        return self._after(listings, {name}), outcome if isinstance(outcome, Trouble) else None
+        access = self._after(listings, {name})
+        if access._destination(name) != self._destination(name):  # An admin changed it during the look.
+            return access.for_calling(name)
+        return access, outcome if isinstance(outcome, Trouble) else None
 
     def ready_read(self, name: str) -> Relayed | None:
         """That tool, if it is a read for which `for_calling` would have nothing to do."""
@@ -84,10 +87,13 @@ class Access:
             return None
         return offer if catalog.is_up_to_date(self.agent.tenant, offer.connection, age=FOR_A_READ) else None
 
+    def _destination(self, name: str) -> tuple[str, str] | None:
+        granted = self.granted.get(name)
+        return (granted[0].url, granted[0].encrypted_credentials) if granted else None
+
     def _after(self, listings: list[catalog.Listing], wanted: Set[str]) -> "Access":
-        news = [listing.store() for listing in listings]
         # A tool that is missing here may have been stored by another call's listing a moment ago.
-        if any(news) or wanted - self.offers.keys():
+        if catalog.store(listings) or wanted - self.offers.keys():
             return access_of(Agent.objects.select_related("tenant").get(pk=self.agent.pk))
         return self
 

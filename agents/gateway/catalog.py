@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Collection
 from concurrent import futures
+from contextlib import ExitStack
 
 from agents.models import Agent, Grant
 from tenants import audit
@@ -16,6 +17,8 @@ from tenants.working import release_database
 
 MOST_TOOLS = 2000
 FAILURE_SECONDS = 1  # Spares a server that is down, yet soon finds it when it is back.
+
+Offered = dict[str, Definition]
 
 
 class Listing:
@@ -49,20 +52,6 @@ class Listing:
     def is_confirmation(self) -> bool:
         return self.is_stored and not self.has_news
 
-    def store(self, *, unless_different: bool = False) -> bool:
-        """Says whether the configuration has changed since the look began, through it or through anything else."""
-        tenant_id = self.connection.tenant_id
-        with self.storing:
-            if not self.is_stored and isinstance(outcome := self.future.result(), Done):
-                offered = _usable(outcome.result)
-                if not _is_stored(self.connection, offered):
-                    if unless_different:
-                        return True
-                    _store(tenant_id, {self.connection: offered}, self.config_version)
-                self.has_news = not _is_current(tenant_id, self.config_version)
-                self.is_stored = True
-        return self.has_news
-
 
 _listings: dict[int, Listing] = {}
 _lock = threading.Lock()
@@ -85,13 +74,37 @@ def look(
     return [listing for listing in listings if listing.future.done()]
 
 
+def store(listings: Collection[Listing], *, unless_different: bool = False) -> bool:
+    """Takes looks that began at one version of one tenant's configuration, and have ended.
+
+    Says whether the configuration has changed since, through them or through anything else.
+    """
+    with ExitStack() as turns:
+        new: dict[Listing, Offered] = {}
+        for listing in sorted(listings, key=lambda each: each.connection.pk):
+            turns.enter_context(listing.storing)
+            if not listing.is_stored and isinstance(outcome := listing.future.result(), Done):
+                new[listing] = _usable(outcome.result)
+        if first := next(iter(new), None):
+            tenant_id, version = first.connection.tenant_id, first.config_version
+            found = {each.connection.pk: offered for each, offered in new.items()}
+            if changed := {pk: offered for pk, offered in found.items() if not _is_stored(pk, offered)}:
+                if unless_different:
+                    return True
+                _store(tenant_id, changed, version)
+            has_news = not _is_current(tenant_id, version)
+            for listing in new:
+                listing.has_news, listing.is_stored = has_news, True
+    return any(listing.has_news for listing in listings)
+
+
 def last_look(connection_id: int) -> Listing:
     return _listings[connection_id]
 
 
 def renew(last: Listing, successor: Listing) -> None:
     """The successor takes its place, unless it has failed. What it found changed is left for the next call to store."""
-    successor.store(unless_different=True)
+    store([successor], unless_different=True)
     with _lock:
         if not successor.has_failed and _listings[last.connection.pk] is last:
             _listings[last.connection.pk] = successor
@@ -105,14 +118,13 @@ def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool
 
 def discover(tenant: Tenant, connections: Collection[Connection]) -> dict[Connection, Outcome]:
     release_database()
-    looks = {connection: connection.connector.start_listing() for connection in connections}
-    outcomes = {connection: look.result() for connection, look in looks.items()}
-    found = {each: _usable(outcome.result) for each, outcome in outcomes.items() if isinstance(outcome, Done)}
-    _store(tenant.pk, found, tenant.config_version)
-    return outcomes
+    listings = [Listing(connection, tenant.config_version) for connection in connections]
+    futures.wait([listing.future for listing in listings])
+    store(listings)
+    return {listing.connection: listing.future.result() for listing in listings}
 
 
-def _usable(offered: dict[str, Definition]) -> dict[str, Definition]:
+def _usable(offered: Offered) -> Offered:
     names = [name for name in offered if 0 < len(name) <= LONGEST_NAME and name.isprintable() and " " not in name]
     return {name: offered[name] for name in names[:MOST_TOOLS]}
 
@@ -121,20 +133,20 @@ def _is_current(tenant_id: int, config_version: int) -> bool:
     return Tenant.objects.filter(pk=tenant_id, config_version=config_version).exists()
 
 
-def _is_stored(connection: Connection, offered: dict[str, Definition]) -> bool:
-    stored = Tool.objects.filter(connection=connection, offered__isnull=False)
+def _is_stored(connection_id: int, offered: Offered) -> bool:
+    stored = Tool.objects.filter(connection=connection_id, offered__isnull=False)
     return dict(stored.values_list("name", "offered")) == offered
 
 
-def _store(tenant_id: int, found: dict[Connection, dict[str, Definition]], config_version: int) -> None:
+def _store(tenant_id: int, found: dict[int, Offered], config_version: int) -> None:
     with reconfiguring(tenant_id):
         # Another process may have stored a later look. Asked once, since storing changes the version too.
         is_latest = _is_current(tenant_id, config_version)
-        for connection, offered in found.items():
-            _store_tools(connection, offered, may_lift_suspensions=is_latest)
+        for connection in Connection.objects.filter(pk__in=found):  # Its reads may have changed during the look.
+            _store_tools(connection, found[connection.pk], may_lift_suspensions=is_latest)
 
 
-def _store_tools(connection: Connection, offered: dict[str, Definition], *, may_lift_suspensions: bool) -> None:
+def _store_tools(connection: Connection, offered: Offered, *, may_lift_suspensions: bool) -> None:
     """A tool is trusted as it is first seen."""
     tools, watched = {tool.name: tool for tool in Tool.objects.filter(connection=connection)}, _watched(connection)
     for name in tools.keys() | offered.keys():
