@@ -19,6 +19,7 @@ from approvals.models import Kind, Proposal
 from approvals.policy import Policy, current_policy
 from approvals.refusals import Invalid
 from approvals.representation import represent
+from tenants.audit import digest
 from tenants.changes import reconfiguring
 from tenants.connections.base import Call
 from tenants.connections.outcomes import Ambiguous, Done, Refused, Trouble
@@ -222,8 +223,9 @@ class Relayed(ConnectionTool):
         return ToolSchema(self.tool.accepted["outputSchema"]) if "outputSchema" in self.tool.accepted else None
 
     async def forward(self, request: Request) -> Answer:
-        # The agent's id keeps its keys apart from those of other agents and of proposals.
-        key = "" if self.is_read else f"agent-{request.agent.pk}-{request.key or uuid4()}"
+        # Some models give every tool call the same id, so the key also covers what is written.
+        write = digest([request.key or uuid4().hex, self.name, request.arguments])[:32]
+        key = "" if self.is_read else f"agent-{request.agent.pk}-{write}"
         call = Call(key=key, tool=self.tool.name, arguments=request.arguments, traceparent=str(request.context))
         answer = await self.relay(call)
         return await self.relay(call) if self.is_read and answer.code == "bad_output" else answer

@@ -27,6 +27,7 @@ def _links(model: type[Check | Lookup], kind: Kind, offer: Any) -> str:
 class KindAdmin(ConfigurationAdmin):
     structured = {
         "arguments": PairsField,
+        "outcome": PairsField,
         "editable": LinesField,
         "reject_reasons": LinesField,
         "schema": YamlField,
@@ -42,7 +43,14 @@ class KindAdmin(ConfigurationAdmin):
             _("Target"),
             {
                 "description": _("Changing it voids the approvals of proposals that have not been attempted."),
-                "fields": ["connection", "tool", "arguments", "errors_are_refusals"],
+                "fields": ["connection", "tool", "arguments"],
+            },
+        ),
+        (
+            _("Its answers"),
+            {
+                "description": _("Without these, a 2xx is a success unless it reports failure or waiting."),
+                "fields": ["outcome", "errors_are_refusals"],
             },
         ),
         (_("Deadlines"), {"fields": ["due_in", "escalate_to", "expires_in"]}),
@@ -65,7 +73,7 @@ class KindAdmin(ConfigurationAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fieldsets = super().get_fieldsets(request, obj)
         if obj:
-            fieldsets.insert(2, (_("What Mehet asks your systems"), {"fields": ["its_checks", "its_lookup"]}))
+            fieldsets.insert(3, (_("What Mehet asks your systems"), {"fields": ["its_checks", "its_lookup"]}))
         return fieldsets
 
     @admin.display(description=_("Checks"))

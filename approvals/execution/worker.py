@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from approvals import lifecycle
 from approvals.checks.running import CheckRun
+from approvals.execution.judging import judged
 from approvals.execution.retries import LEASE_MARGIN
 from approvals.policy import current_policy
 from tenants.connections.outcomes import NotTaken, Outcome
@@ -40,7 +41,7 @@ def attempt(tenant_id: int, proposal_id: UUID) -> None:
         # This process was frozen after claiming. A person may by now have been asked what happened.
         outcome: Outcome = NotTaken("worker_stalled", "The worker stalled before it sent anything.")
     else:
-        outcome = claim.connection.connector.act(claim.call)
+        outcome = judged(claim.connection.connector.act(claim.call), claim.kind)
     _record(tenant_id, claim, outcome)
 
 

@@ -16,7 +16,7 @@ from approvals.lifecycle.checking import take_findings
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.outcomes import end, stumble, succeed
 from approvals.lifecycle.reassessment import reassess
-from approvals.models import Proposal, State
+from approvals.models import Kind, Proposal, State
 from approvals.policy import Policy
 from tenants import statements
 from tenants.audit import digest
@@ -30,10 +30,14 @@ SUBJECT_BUSY_WAIT = timedelta(seconds=0.4)
 @dataclass(frozen=True)
 class Claim:
     proposal_id: uuid.UUID
-    connection: Connection
+    kind: Kind
     call: Call
     lease: uuid.UUID
     lapses_at: datetime
+
+    @property
+    def connection(self) -> Connection:
+        return self.kind.connection
 
 
 @dataclass
@@ -63,8 +67,8 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
         call = _first_call(proposal, policy) if proposal.state == State.APPROVED else _repeated_call(proposal, policy)
         if call is None:
             return None
-        connection, lease, now = policy.kind_of(proposal).connection, uuid.uuid4(), timezone.now()
-        lapses_at = now + timedelta(seconds=connection.timeout_seconds) + LEASE_MARGIN
+        kind, lease, now = policy.kind_of(proposal), uuid.uuid4(), timezone.now()
+        lapses_at = now + timedelta(seconds=kind.connection.timeout_seconds) + LEASE_MARGIN
         values = {
             "state": State.EXECUTING,
             "lease": lease,
@@ -75,7 +79,7 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
         }
         data = {"attempt": proposal.attempts + 1, "key": call.key, "request_digest": digest(asdict(call))}
         change(proposal, "attempted", values, data=data)
-        return Claim(proposal.pk, connection, call, lease, lapses_at)
+        return Claim(proposal.pk, kind, call, lease, lapses_at)
 
 
 def _clearance(proposal: Proposal, policy: Policy, held: Hold | None) -> bool | Hold:

@@ -14,7 +14,7 @@ from approvals.lifecycle.outcomes import end, succeed
 from approvals.lifecycle.reassessment import reassess_siblings
 from approvals.models import Proposal, State
 from approvals.policy import Policy
-from tenants.connections.outcomes import Done, Outcome, Refused
+from tenants.connections.outcomes import Done, Indeterminate, Outcome, Refused
 
 LEASE = timedelta(minutes=5)  # Longer than two calls' time-outs.
 
@@ -28,7 +28,7 @@ def start_lookup(proposal_id: UUID) -> Proposal | None:
 
 
 def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> None:
-    """`found` is Done if it happened, and Refused if the target says it failed. Anything else proves nothing."""
+    """`found` is Done if it happened, Refused if it failed, and Indeterminate if it is stuck at the target."""
     with locked(started.pk) as proposal:
         if proposal.look_at != started.look_at or proposal.key != started.key:
             return
@@ -40,6 +40,9 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
                 change(proposal, "confirmed", {"result": found.result, "is_provisional": found.is_provisional})
         elif isinstance(found, Done) and proposal.state != State.EXECUTING:
             succeed(proposal, policy, proposal.key, found, looked_up=True)
+        elif isinstance(found, Indeterminate) and proposal.is_provisional:
+            doubt: Values = {"result": None, "is_provisional": False, "may_have_happened": True}
+            end(proposal, policy, State.UNKNOWN, found, doubt)
         is_final = proposal.state == State.EXECUTED and not proposal.is_provisional
         look_at = next_look(
             proposal,

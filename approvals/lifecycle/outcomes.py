@@ -28,6 +28,8 @@ def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, look
     values: Values = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
     look_at = next_look(proposal, policy, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
     values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
+    if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
+        values["version"] = proposal.version + 1
     change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
     release_followers(proposal)
     if previous == State.UNKNOWN:

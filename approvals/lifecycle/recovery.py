@@ -49,17 +49,22 @@ def _require_hope_for_predecessor(proposal: Proposal) -> None:
 
 
 def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, reason: str) -> Proposal:
-    """Records what really happened to an action whose outcome is unknown."""
+    """Records what really happened to an action whose outcome is unknown, or that an executed one did not happen."""
     policy = policy_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy, version, State.UNKNOWN)
+        failed = outcome == State.FAILED
+        require_state(proposal, policy, version, State.UNKNOWN, *([State.EXECUTED] if failed else []))
+        if proposal.erased_at and proposal.state == State.EXECUTED:
+            raise Conflict(_("This proposal's personal data was erased."))
         if outcome not in (State.EXECUTED, State.FAILED):
             raise Invalid([("outcome", _("Say whether it happened: executed or failed."))])
         note = written_reason(reason, if_missing=_("Say how you found out, for the record."))
-        failed = outcome == State.FAILED
         values = {
             "state": outcome,
+            # Otherwise a colleague's form for the unknown outcome would pass for a correction of this one.
+            "version": proposal.version + (not failed),
+            "is_provisional": False,
             "error": {"code": "resolved_as_failed", "message": note} if failed else None,
             "may_have_happened": False,
             "doubt_overruled": failed,

@@ -17,6 +17,7 @@ from tenants.audit import digest
 from tenants.connections.recipes import Recipe
 from tenants.models import Configuration, Connection, Team, validate_name
 
+VERDICTS = ("retry", "refused", "done")  # The keys of `outcome`. The first that holds decides.
 YEAR = 365 * 24 * 3600
 SECONDS = [MinValueValidator(1), MaxValueValidator(YEAR)]
 
@@ -75,6 +76,15 @@ class Kind(Configuration):
         _("errors are refusals"),
         default=False,
         help_text=_("Only if the tool never reports an error after it has acted."),
+    )
+    outcome = models.JSONField(
+        _("outcome"),
+        default=dict,
+        blank=True,
+        help_text=_(
+            "How the target says retry, refused and done. One line each, such as “done: reply.body.state == 'paid'”. "
+            "The values are CEL over reply.status, reply.headers and reply.body."
+        ),
     )
     due_in = models.PositiveIntegerField(
         _("due in"),
@@ -136,6 +146,11 @@ class Kind(Configuration):
         return self.extends or self.name
 
     @property
+    def is_own(self) -> bool:
+        """A stored schema outranks the name, which a later built-in kind may take."""
+        return not (self.extends or self.is_tool_call) and (bool(self.schema) or self.name not in BUILT_IN)
+
+    @property
     def is_tool_call(self) -> bool:
         return self.name == TOOL_CALL
 
@@ -145,7 +160,7 @@ class Kind(Configuration):
             return ToolCall()
         if self.extends:
             return Extended(self.name, BUILT_IN[self.extends], self.schema, self.line)
-        return BUILT_IN.get(self.name) or Own(self.name, self.schema, self.line, self.fields)
+        return Own(self.name, self.schema, self.line, self.fields) if self.is_own else BUILT_IN[self.name]
 
     @cached_property
     def target_digest(self) -> str:

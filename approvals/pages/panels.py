@@ -15,7 +15,7 @@ from approvals.editing import input_name, typed_form
 from approvals.kinds.line import as_text
 from approvals.kinds.shape import Term, label_of
 from approvals.kinds.tool_call import written
-from approvals.models import Proposal
+from approvals.models import Proposal, State
 from approvals.pages.approvers import Approvers
 from approvals.pages.cards import Card
 from approvals.pages.timeline import Moment, timeline
@@ -71,6 +71,9 @@ class Panel:
         self.card, self.proposal, self.typed, self.refusal = card, card.proposal, typed or {}, refusal
         # A refused form is shown again whatever has happened, so that nothing typed is lost.
         offered = {"edit": self.can_edit, "reject": card.can_reject, "note": self.can_note, "pass": bool(self.teams)}
+        offered["correct"] = self.can_correct
+        if form == "resolve" and self.can_correct:
+            form = "correct"
         self.form = form if form in offered and (offered[form] or (refusal and typed)) else ""
 
     @property
@@ -81,6 +84,10 @@ class Panel:
     @property
     def can_note(self) -> bool:
         return self.card.member.is_supervisor and not self.proposal.erased_at
+
+    @property
+    def can_correct(self) -> bool:
+        return self.can_note and self.proposal.state == State.EXECUTED
 
     @property
     def teams(self) -> list[str]:

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -6,6 +7,7 @@ from django.utils.translation import gettext as _
 from approvals import expressions
 from approvals.kinds.line import PLACEHOLDER
 from approvals.models import Kind
+from approvals.models.kind import VERDICTS
 from approvals.validation import refuse
 from approvals.variables import sample_action_variables
 
@@ -18,6 +20,7 @@ def validate_kind(kind: Kind) -> None:
     validate_mapping("arguments", kind.arguments, sample_action_variables(kind))
     if kind.escalate_to_id and not kind.due_in:
         raise refuse("escalate_to", _("It escalates when it is overdue, so say when it is due."))
+    _validate_outcome(kind)
     _validate_editable(kind)
     _validate_subject_url(kind)
     if any(not reason.strip() or len(reason) > LONGEST_REJECT_REASON for reason in kind.reject_reasons):
@@ -51,6 +54,25 @@ def validate_mapping(field: str, mapping: object, sample: dict[str, Any]) -> Non
         expressions.arguments(mapping, expressions.context(sample))
     except expressions.ExpressionError as error:
         raise refuse(field, str(error)) from error
+
+
+def _validate_outcome(kind: Kind) -> None:
+    if kind.outcome and kind.recipe:
+        raise refuse("outcome", _("Mehet knows by itself how %s answers.") % kind.connection)
+    for name, source in kind.outcome.items():
+        if name not in VERDICTS:
+            raise refuse(
+                "outcome", _("%(role)s is not one of: %(roles)s.") % {"role": name, "roles": ", ".join(VERDICTS)}
+            )
+        try:
+            expressions.require_names(source, {"reply"})
+        except expressions.ExpressionError as error:
+            raise refuse("outcome", f"{name}: {error}") from error
+        # An expression that cannot be evaluated does not hold, so these two slips would never show.
+        if set(re.findall(r"(?<![\w.])reply\s*\.\s*(\w+)", source)) - {"status", "headers", "body"}:
+            raise refuse("outcome", f"{name}: " + _("A reply has only status, headers and body."))
+        if re.search(r"""reply\.headers(\.|\[["'])[\w-]*[A-Z]""", source):
+            raise refuse("outcome", f"{name}: " + _("Write the names of headers in lower case."))
 
 
 def _is_sent(kind: Kind, field: str) -> bool:

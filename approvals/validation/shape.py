@@ -16,7 +16,8 @@ def validate_shape(kind: Kind) -> None:
     vars(kind).pop("shape", None)
     if kind.is_tool_call:
         raise refuse("name", _("This name is kept for the writes that the gateway holds for approval."))
-    if kind.name in BUILT_IN:
+    stored = Kind.objects.filter(pk=kind.pk).first()
+    if kind.name in BUILT_IN and not (stored and stored.schema):
         for field in ("extends", "schema", "line", "fields"):
             if getattr(kind, field):
                 raise refuse(field, _("A built-in kind cannot be altered. Add one that extends it."))
@@ -26,7 +27,6 @@ def validate_shape(kind: Kind) -> None:
         raise refuse("name", cause % ", ".join(BUILT_IN))
     _validate_schema(kind)
     _validate_fields(kind)
-    stored = Kind.objects.filter(pk=kind.pk).first()
     for field in ("extends", "fields"):
         if stored and getattr(stored, field) != getattr(kind, field) and Proposal.objects.filter(kind=stored).exists():
             raise refuse(

@@ -116,6 +116,7 @@ class KindEntry(Entry):
     arguments: dict[str, Expression] = {}
     editable: Texts = []
     errors_are_refusals: bool = False
+    outcome: dict[str, Expression] = {}
     expires_in: Whole = _default(Kind, "expires_in")
     reject_reasons: Texts = []
     subject_url: str = ""

@@ -103,7 +103,10 @@ class ConnectionAdmin(ConfigurationAdmin):
     def test_connections(self, request: HttpRequest, connections: Any) -> None:
         for connection in connections:
             outcome = connection.connector.test()
-            if isinstance(outcome, Done):
+            if isinstance(outcome, Done) and outcome.is_provisional:
+                said = _("%(name)s can be reached, but that does not show that its credentials are right. %(said)s")
+                messages.warning(request, said % {"name": connection, "said": retold(outcome.result)})
+            elif isinstance(outcome, Done):
                 messages.success(
                     request, _("%(name)s works. %(said)s") % {"name": connection, "said": retold(outcome.result)}
                 )

@@ -16,6 +16,7 @@ from tenants.connections.addresses import ANY, place_of
 from tenants.connections.failures import safe_to_store, trouble_of_error
 from tenants.connections.outcomes import Blocked, Done, Outcome
 from tenants.connections.recipes import Recipe
+from tenants.connections.redaction import keys_in
 from tenants.connections.tools import Definition, result_of
 from tenants.connections.wire import Wire
 
@@ -35,6 +36,7 @@ class Call:
     body: str = ""
     errors_are_refusals: bool = False
     traceparent: str = ""
+    definition: Definition | None = None  # For a held call: it is sent only if its server still defines the tool so.
 
 
 class Connector(ABC):
@@ -73,7 +75,7 @@ class Connector(ABC):
         """Whether the idempotency key really reaches the target."""
 
     async def find(self, wire: Wire, call: Call) -> Outcome:
-        """Done if the call took effect, Refused if the target says that it failed, and else any other trouble."""
+        """Done if the call took effect, Refused if it failed, and Indeterminate if it is stuck. Other trouble says nothing."""
         return Blocked("not_found", "This type of connection cannot be asked.")
 
     async def list_tools(self, wire: Wire) -> Outcome:
@@ -94,7 +96,7 @@ class Connector(ABC):
         """Refuses a tool and arguments that could never work, where that is known without asking."""
 
     def secrets(self) -> list[str]:
-        return list(self.connection.credentials.values())
+        return [*self.connection.credentials.values(), *keys_in(self.connection.url)]
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:
         for name, value in credentials.items():

@@ -1,6 +1,5 @@
 """Turns an exception into an outcome, and makes any outcome safe to store."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +7,11 @@ import httpx2
 
 from tenants.connections.addresses import AddressRefused
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble
+from tenants.connections.redaction import without_secrets
 from tenants.connections.wire import ReplyTooLarge, Wire
-from tenants.storable import clean_text, made_storable
+from tenants.storable import made_storable
 
 LONGEST_MESSAGE = 500
-SHORTEST_SECRET = 8
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -39,17 +38,14 @@ def trouble_of_error(error: Exception, wire: Wire) -> Trouble:
 def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
     """Targets echo credentials in their replies, and send characters that no database takes."""
 
-    def hidden(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {hidden(key): hidden(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [hidden(item) for item in value]
-        if isinstance(value, str):
-            for secret in secrets:
-                if len(secret) >= SHORTEST_SECRET:  # Anything shorter would match ordinary text.
-                    value = value.replace(secret, "[hidden]").replace(json.dumps(secret)[1:-1], "[hidden]")
-        return value
+    def safe(value: Any) -> Any:
+        return without_secrets(made_storable(value), secrets)
 
+    reply = outcome.reply
     if isinstance(outcome, Done):
-        return replace(outcome, result=hidden(made_storable(outcome.result)))
-    return replace(outcome, message=clean_text(hidden(outcome.message))[:LONGEST_MESSAGE])
+        result = safe(outcome.result)
+        if reply:
+            reply = replace(reply, body=result if reply.body is outcome.result else safe(reply.body))
+        return replace(outcome, result=result, reply=reply)
+    reply = reply and replace(reply, body=safe(reply.body))
+    return replace(outcome, message=safe(outcome.message)[:LONGEST_MESSAGE], reply=reply)

@@ -1,8 +1,10 @@
 """A plain REST API. Its operations serve as tools."""
 
+import base64
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote
@@ -13,6 +15,7 @@ from django.utils.translation import gettext as _
 from tenants.connections.addresses import ANY, place_of
 from tenants.connections.base import Call, Connector
 from tenants.connections.outcomes import Blocked, Done, Outcome
+from tenants.connections.redaction import keys_in
 from tenants.connections.replies import exchange
 from tenants.connections.tools import Definition, definition
 from tenants.connections.wire import Wire
@@ -86,7 +89,14 @@ class HttpConnector(Connector):
         return dict(json.loads(self.connection.credentials.get("headers", "{}")))
 
     def secrets(self) -> list[str]:
-        return [piece for value in self.headers.values() for piece in (value, value.rpartition(" ")[2])]
+        secrets = [key for text in (self.connection.url, *self.connection.operations.values()) for key in keys_in(text)]
+        for value in self.headers.values():
+            scheme, _space, token = value.rpartition(" ")
+            secrets += [value, token]
+            if scheme.lower() == "basic":  # A target names the user or the password as it has decoded them.
+                with suppress(ValueError):
+                    secrets += base64.b64decode(token).decode().split(":", 1)
+        return secrets
 
     def operation(self, tool: str) -> Operation | None:
         return Operation.parse(self.connection.operations.get(tool, ""))
@@ -147,6 +157,8 @@ class HttpConnector(Connector):
 
     async def probe(self, wire: Wire) -> Outcome:
         outcome = await exchange(wire, "HEAD", self.connection.url, self.headers)
-        if wire.status == 401:
+        status = wire.status or 0
+        if status in (401, 403, 407, 408, 429) or (status >= 500 and status != 501):
             return outcome
-        return Done(f"Its base address answered {wire.status}. No operation was tried.")
+        # Many APIs serve nothing at their base address, and that says nothing of the credentials.
+        return Done(f"Its base address answered {status}. No operation was tried.", is_provisional=status >= 300)

@@ -1,15 +1,26 @@
 """What came of a call, as far as Mehet can know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 
 @dataclass(frozen=True)
+class Reply:
+    """What a target said, where Mehet does not know its service. A kind's `outcome` reads it."""
+
+    status: int
+    headers: dict[str, str]  # With lower-case names.
+    body: Any  # The JSON that it holds, or else its text.
+    is_whole: bool = True
+
+
+@dataclass(frozen=True)
 class Done:
     result: Any
     is_provisional: bool = False  # The target has accepted it, and will say later how it ended.
+    reply: Reply | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -18,10 +29,16 @@ class Trouble:
     message: str
     retry_after: float = 0
     status: int | None = None
+    reply: Reply | None = field(default=None, compare=False)
 
     @property
     def reached_target(self) -> bool:
-        return isinstance(self, Refused | Ambiguous) or self.code == "rate_limited"
+        return isinstance(self, Refused | Ambiguous) or self.code in ("rate_limited", "busy")
+
+    @property
+    def is_not_found(self) -> bool:
+        """Whether a read was told that its record does not exist."""
+        return isinstance(self, Refused) and self.status in (404, 410)
 
 
 class Refused(Trouble):
@@ -53,7 +70,7 @@ def never_sent(trouble: Trouble, code: str = "not_sent") -> Trouble:
     return kind(code, trouble.message, trouble.retry_after)
 
 
-def _seconds(retry_after: str) -> float:
+def seconds_to_wait(retry_after: str) -> float:
     if retry_after.isdecimal():
         return float(retry_after)
     try:
@@ -66,7 +83,7 @@ def trouble_of_status(status: int, *, said: str = "", retry_after: str = "") -> 
     """The meaning of an HTTP status other than 2xx."""
     message = f"The target answered {status}" + (f": {said}" if said else ".")
     if status == 429:
-        return NotTaken("rate_limited", message, _seconds(retry_after), status)
+        return NotTaken("rate_limited", message, seconds_to_wait(retry_after), status)
     if 400 <= status < 500 and status not in (408, 409):
         return Refused("refused", message, status=status)
-    return Ambiguous("unclear_answer", message, _seconds(retry_after), status)
+    return Ambiguous("unclear_answer", message, seconds_to_wait(retry_after), status)

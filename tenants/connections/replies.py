@@ -1,11 +1,12 @@
 """Sends one plain HTTP request, and reads its reply as an outcome."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 
-from tenants.connections.outcomes import Done, Outcome, trouble_of_status
+from tenants.connections.outcomes import Done, Outcome, Reply, trouble_of_status
 from tenants.connections.wire import ReplyTooLarge, Wire, own_headers
 from tenants.storable import json_or_none
 
@@ -15,13 +16,16 @@ async def exchange(wire: Wire, method: str, url: str, headers: Mapping[str, str]
     extensions = {"timeout": httpx2.Timeout(wire.timeout).as_dict()}
     request = httpx2.Request(method, url, headers=own_headers(headers), extensions=extensions, **content)
     response = await wire.handle_async_request(request)
+    body, is_whole = b"", True
     try:
         body = await response.aread()
     except ReplyTooLarge:
-        body = b""  # The status still says what happened.
+        is_whole = False
     finally:
         await response.aclose()
+    parsed, text = json_or_none(body), body.decode("utf-8-sig", errors="replace")
+    reply = Reply(response.status_code, dict(response.headers), text if parsed is None else parsed, is_whole)
     if response.is_success:
-        return Done(json_or_none(body))
-    said = " ".join(body.decode(errors="replace").split())
-    return trouble_of_status(response.status_code, said=said, retry_after=response.headers.get("Retry-After", ""))
+        return Done(parsed, reply=reply)
+    said, retry_after = " ".join(text.split()), response.headers.get("Retry-After", "")
+    return replace(trouble_of_status(response.status_code, said=said, retry_after=retry_after), reply=reply)

@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy
 from standardwebhooks import Webhook
 
 from tenants.connections.base import Call, Connector
-from tenants.connections.outcomes import Done, Outcome
+from tenants.connections.doubts import doubt_in
+from tenants.connections.outcomes import Blocked, Done, Outcome
 from tenants.connections.replies import exchange
 from tenants.connections.wire import Wire
 
@@ -59,4 +60,6 @@ class WebhookConnector(Connector):
 
     async def probe(self, wire: Wire) -> Outcome:
         outcome = await self.send(wire, Call(key=f"test-{uuid.uuid4()}", body=message("connection.test", {})))
+        if isinstance(outcome, Done) and outcome.reply and doubt_in(outcome.reply) == "web_page":
+            return Blocked("web_page", "The target answered with a web page, perhaps one for signing in.")
         return Done("It accepted a signed connection.test message.") if isinstance(outcome, Done) else outcome

@@ -94,6 +94,7 @@ class Wire(httpx2.AsyncBaseTransport):
         self.sent = False
         self.status: int | None = None
         self.retry_after = ""
+        self.is_json = False
         self.outcome: Outcome | None = None  # Once set, it stands even if closing the session fails or hangs.
 
     def client(self) -> httpx2.AsyncClient:
@@ -111,6 +112,7 @@ class Wire(httpx2.AsyncBaseTransport):
         response = await _transport(asyncio.get_running_loop(), reuse=self.reuse).handle_async_request(request)
         if watched:
             self.status, self.retry_after = response.status_code, response.headers.get("Retry-After", "")
+            self.is_json = "json" in response.headers.get("Content-Type", "").lower()
         response.headers.pop("Content-Encoding", None)  # Not asked for, and unpacking would escape the size limit.
         response.stream = _BoundedStream(response.stream)
         return response

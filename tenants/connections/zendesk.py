@@ -19,6 +19,7 @@ from tenants.connections.addresses import ANY
 from tenants.connections.base import Call, Connector
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble, never_sent
 from tenants.connections.recipes import Recipe
+from tenants.connections.redaction import without_secrets
 from tenants.connections.replies import exchange
 from tenants.connections.tools import definition
 from tenants.connections.wire import Wire
@@ -92,7 +93,7 @@ class Api:
             if isinstance(answer, Done):
                 return answer
             # The token is not among the connection's credentials, so nothing else would hide it.
-            return replace(answer, message=answer.message.replace(token, "[hidden]"))
+            return replace(answer, message=without_secrets(answer.message, [token]), reply=None)
 
         answer = await ask(renew=False)
         if isinstance(answer, Trouble) and answer.status == 401:

@@ -28,9 +28,7 @@ def break_claim():
             dispatch(policy.tenant.pk, won.connection.pk, proposal_id)
             return won
         row = Proposal.objects.filter(pk=proposal_id, lease__isnull=False).first()
-        return row and lifecycle.Claim(
-            row.pk, policy.kind_of(row).connection, Call(**row.call["request"]), row.lease, row.run_at
-        )
+        return row and lifecycle.Claim(row.pk, policy.kind_of(row), Call(**row.call["request"]), row.lease, row.run_at)
 
     lifecycle.claim = shared_claim
 

@@ -2,15 +2,26 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import httpx2
 from django.utils.translation import gettext_lazy
 
 from tenants.connections.base import Call, Connector
-from tenants.connections.failures import first_cause
+from tenants.connections.failures import first_cause, safe_to_store
 from tenants.connections.mcp.sessions import DIRECT_REVISION, Kept, Target, in_kept_session, session
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome, Refused, never_sent, trouble_of_status
+from tenants.connections.outcomes import (
+    Ambiguous,
+    Blocked,
+    Done,
+    Outcome,
+    Refused,
+    Reply,
+    Trouble,
+    never_sent,
+    trouble_of_status,
+)
 from tenants.connections.tools import Definition
 from tenants.connections.wire import Wire
 from tenants.storable import json_or_none
@@ -21,6 +32,7 @@ if TYPE_CHECKING:
 
 MOST_PAGES = 50
 UNKNOWN_TOOL_OR_BAD_ARGUMENTS = (-32601, -32602)
+REFUSED_BY_THE_TRANSPORT = (-32020, -32022)  # Headers that do not match, and a revision that is not supported.
 DEFINING = {"title", "description", "input_schema", "output_schema", "annotations"}
 RELAYED = {"content", "structured_content", "is_error"}
 
@@ -36,13 +48,13 @@ async def _call_tool(client: "Client", call: Call) -> "CallToolResult":
 
 def _outcome_of(result: "CallToolResult", call: Call) -> Outcome:
     text = "\n".join(block.text for block in result.content if block.type == "text")
+    parsed = json_or_none(text) if result.structured_content is None else result.structured_content
+    # MCP has no status. These two keep a `done` that asks only for 200 from passing a tool's error.
+    reply = Reply(500 if result.is_error else 200, {}, text if parsed is None else parsed)
     if result.is_error:
         # A tool can pay and then throw, so its error is no proof that nothing happened.
-        return (Refused if call.errors_are_refusals else Ambiguous)("tool_error", f"The tool said: {text}")
-    if result.structured_content is not None:
-        return Done(result.structured_content)
-    parsed = json_or_none(text)
-    return Done({"text": text} if parsed is None else parsed)
+        return (Refused if call.errors_are_refusals else Ambiguous)("tool_error", f"The tool said: {text}", reply=reply)
+    return Done({"text": text} if parsed is None else parsed, reply=reply)
 
 
 def _relayed(result: "CallToolResult") -> Outcome:
@@ -72,9 +84,21 @@ class McpConnector(Connector):
 
     async def send(self, wire: Wire, call: Call) -> Outcome:
         async def use(client: "Client") -> Outcome:
+            if call.definition is not None and (objection := await self._change_of_tool(client, call)):
+                return objection
             return _outcome_of(await _call_tool(client, call), call)
 
         return await _judged(wire, self._in_own_session(wire, use), errors_are_refusals=call.errors_are_refusals)
+
+    async def _change_of_tool(self, client: "Client", call: Call) -> Outcome | None:
+        listed = safe_to_store(await _list_tools(client), self.secrets())  # As the accepted definition was stored.
+        if not isinstance(listed, Done):
+            return listed
+        if call.tool not in listed.result:
+            return Blocked("tool_changed", f"{self.connection.name} no longer offers {call.tool}")
+        if listed.result[call.tool] != call.definition:
+            return Blocked("tool_changed", f"{call.tool} has changed, and an admin has yet to accept that")
+        return None
 
     async def forward(self, wire: Wire, call: Call, tool: Definition) -> Outcome:
         async def use(client: "Client") -> Outcome:
@@ -88,7 +112,7 @@ class McpConnector(Connector):
         exchange = (
             in_kept_session(wire, self._target, read) if self.is_read(call.tool) else self._in_own_session(wire, use)
         )
-        return await _judged(wire, exchange, errors_are_refusals=True)
+        return await _judged(wire, exchange, errors_are_refusals=self.is_read(call.tool))
 
     async def list_tools(self, wire: Wire) -> Outcome:
         return await _judged(wire, in_kept_session(wire, self._target, lambda kept: _list_tools(kept.client)))
@@ -124,8 +148,13 @@ async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusa
 
 
 def _outcome_of_error(code: int, said: str, wire: Wire, *, errors_are_refusals: bool) -> Outcome:
-    if wire.status is not None and wire.status >= 300:
-        trouble = trouble_of_status(wire.status, said=said, retry_after=wire.retry_after)
+    # Servers send an error that was raised inside a tool under these statuses too, and the tool may have acted first.
+    may_be_the_tools = wire.sent and wire.status in (400, 404, 422) and wire.is_json
+    if may_be_the_tools and not errors_are_refusals and code not in REFUSED_BY_THE_TRANSPORT:
+        trouble: Trouble = Ambiguous("tool_error", f"The server said: {said}")
+    elif wire.status is not None and wire.status >= 300:
+        # The status is the transport's, so a 404 says nothing of the record that was asked for.
+        trouble = replace(trouble_of_status(wire.status, said=said, retry_after=wire.retry_after), status=None)
     elif errors_are_refusals and code in UNKNOWN_TOOL_OR_BAD_ARGUMENTS:
         trouble = Refused("tool_error", f"The server said: {said}")
     else:

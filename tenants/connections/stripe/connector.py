@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from tenants.connections.base import Call, Connector
-from tenants.connections.outcomes import Blocked, Done, Outcome, Refused, never_sent
+from tenants.connections.outcomes import Blocked, Done, Indeterminate, Outcome, Refused, never_sent
 from tenants.connections.recipes import Recipe
 from tenants.connections.stripe.units import Unpayable, from_stripe, to_stripe
 from tenants.connections.tools import definition
@@ -65,6 +65,12 @@ def _outcome_of(refund: "Refund") -> Outcome:
     if refund.status in ("failed", "canceled"):
         why = refund.to_dict().get("failure_reason") or "no reason given"
         return Refused("refund_failed", f"Stripe reports refund {refund.id} as {refund.status}: {why}.")
+    if refund.status == "requires_action":
+        return Indeterminate(
+            "requires_action", f"Stripe pays refund {refund.id} only once the customer has given their bank details."
+        )
+    if refund.status not in ("succeeded", "pending"):
+        return Indeterminate("unclear_answer", f"Stripe reports refund {refund.id} as {refund.status}: a new status.")
     currency = refund.currency.upper()
     result = {
         "id": refund.id,

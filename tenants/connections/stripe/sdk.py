@@ -47,7 +47,7 @@ def trouble_of(error: stripe.StripeError) -> Trouble:
 def trouble_of_refund(error: stripe.StripeError) -> Trouble:
     status, said = error.http_status or 0, error.user_message or ""
     # Stripe would replay the error for this key, and may yet finish the refund.
-    if status == 500 or (status > 500 and (error.headers or {}).get("Stripe-Should-Retry") == "false"):
+    if status in (424, 500) or (status > 500 and (error.headers or {}).get("Stripe-Should-Retry") == "false"):
         return Indeterminate("unclear_answer", f"Stripe answered {status}, and may have refunded all the same. {said}")
     if isinstance(error, stripe.IdempotencyError):
         return Indeterminate("unclear_answer", f"Stripe has seen this key before. {said}")
