@@ -11,12 +11,14 @@ class AgentsConfig(AppConfig):
         import agents.tasks  # noqa: F401
         from agents import waiting
         from agents.callbacks import note_settling
+        from agents.grants import list_granted_writes
         from agents.hosted import proposals as hosted
         from agents.hosted.validation import validate_prices
         from agents.traces.pricing import price_earlier_calls
         from agents.traces.proposals import follow_proposal
         from agents.validation import validate_tenant
         from approvals.lifecycle import changed
+        from approvals.policy import granted_writes
         from tenants.consistency import configured
 
         changed.connect(note_settling)
@@ -24,5 +26,6 @@ class AgentsConfig(AppConfig):
         changed.connect(hosted.follow_proposal)  # Before the next: a hosted run is locked before its trace.
         changed.connect(follow_proposal)
         post_save.connect(price_earlier_calls, sender=self.get_model("ModelPrice"))
+        granted_writes.connect(list_granted_writes)
         configured.connect(validate_tenant)
         configured.connect(validate_prices)

@@ -9,17 +9,17 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
 from agents.models import Agent
-from agents.traces.pricing import BILLION, dollars
+from agents.traces.pricing import BILLION, dollars, midnight_of, unpriced_calls
 from tenants import statements
 
 NO_LIMIT = 2**62
-CODES = ("steps_per_hour", "cost_per_day", "steps_per_run", "cost_per_run")
+CODES = ("steps_per_hour", "cost_per_day", "steps_per_run", "cost_per_run", "unpriced_model")
 
 METER = """
     INSERT INTO agents_meter AS kept (tenant_id, agent_id, hour, steps, day, charged) VALUES (%s, %s, %s, %s, %s, %s)
@@ -129,4 +129,14 @@ def take_step(agent: Agent, trace_id: str, *, cost: int = 0) -> Tally:
     if is_past(tally.charged, tally.cost_limit):
         sentence = f"This run has reached its limit of ${dollars(tally.cost_limit)}. Stop, and say what is left."
         raise OverLimit("cost_per_run", sentence)
+    if tally.cost_limit < NO_LIMIT:
+        _require_prices(run=tally.run_id)
+    if limits.cost_per_day < NO_LIMIT:
+        _require_prices(agent=agent, started_at__gte=midnight_of(agent.tenant))
     return tally
+
+
+def _require_prices(**among: Any) -> None:
+    if (model := unpriced_calls().filter(**among).values_list("model", flat=True).first()) is not None:
+        sentence = f"The model {model} has no price" if model else "A model call has no model's name"
+        raise OverLimit("unpriced_model", f"{sentence}, so the cost limit cannot hold. Stop, and tell an admin.")

@@ -1,5 +1,6 @@
 """Takes personal data out of runs and callbacks. Names of tools, times, tokens and costs stay."""
 
+import json
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,8 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from agents.models import Callback, HostedRun, JournalEntry, Run, RunEvent, RunState, Span
-from approvals.lifecycle.erasing import ERASED
+from approvals.mentions import ERASED, Mentions
+from tenants.connections.redaction import map_texts
 
 BATCH = 100
 ACTIVE = Q(hosted__state__in=[RunState.RUNNING, RunState.WAITING])
@@ -39,6 +41,13 @@ def erase_run(run: Run) -> None:
 
 def forget_callbacks(proposal_ids: Collection[UUID]) -> None:
     Callback.objects.filter(proposal__in=proposal_ids).delete()
+
+
+def erase_from_callbacks(proposal_id: UUID, mentions: Mentions) -> None:
+    for callback in Callback.objects.filter(proposal=proposal_id):
+        body = json.dumps(map_texts(json.loads(callback.body), mentions.erased, keys=False))
+        log = map_texts(callback.log, mentions.erased, keys=False)
+        Callback.objects.filter(pk=callback.pk).update(body=body, log=log)
 
 
 def delete_runs_before(cutoff: datetime) -> None:

@@ -1,5 +1,6 @@
 """Agents' keys. They are long and random, so a fast hash protects them as well as a slow one."""
 
+import base64
 import hashlib
 import secrets
 import time
@@ -20,7 +21,11 @@ VERSION = """
 
 
 def new_secret() -> str:
-    return "mehet_" + secrets.token_urlsafe(32)
+    return secret_from(secrets.token_bytes(32))
+
+
+def secret_from(random: bytes) -> str:
+    return "mehet_" + base64.urlsafe_b64encode(random).decode().rstrip("=")
 
 
 def digest_of(secret: str) -> str:

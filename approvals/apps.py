@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import pre_save
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,10 +9,9 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         import approvals.tasks  # noqa: F401
-        from approvals.alerts.sending import note_news
+        from approvals.validation.names import guard_connections_name
         from approvals.validation.whole import validate_tenant
-        from tenants.chain.sealing import sealed
         from tenants.consistency import configured
 
         configured.connect(validate_tenant)
-        sealed.connect(note_news)
+        pre_save.connect(guard_connections_name, sender="tenants.Connection")

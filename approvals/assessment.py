@@ -8,21 +8,20 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import expressions
 from approvals.authority import Authority
 from approvals.checks.results import flags_of
 from approvals.flags import Flag, obstacle
 from approvals.models import Decision, Proposal
 from approvals.neighbours import Neighbours
 from approvals.policy import Policy
-from approvals.rules.engine import Ruling, judge
-from approvals.variables import variables
+from approvals.rules.engine import Ruling, ruling_on
 from tenants.audit import digest
 
 Values = dict[str, Any]
 
-# These are worked out when a proposal enters the queue or is edited, and then stand.
-LASTING = ("duplicate", "previously_rejected")
+# What an upgrade can find that the release before it did not.
+WAIVABLE = ("duplicate", "unknown_sibling", "uncovered_currency", "no_customer")
+RESTORED = "Restored from a backup, so it may have been carried out already"
 
 
 @dataclass(frozen=True)
@@ -62,27 +61,55 @@ def assess(
     take({"connection_id": kind.connection_id, "target_digest": kind.target_digest})
     take(_deadline(draft, kind.due_in))
     take(_checks_to_run(draft, policy, entering=entering))
-    neighbours = Neighbours(draft)
+    take({"is_outdated": False, "tool_digest": draft.tool_digest or policy.tool_digest_of(draft)})
+    neighbours = Neighbours(draft, entering=entering)
     take(neighbours.totals())
 
-    flags: list[Flag] = [*flags_of(draft.check_results), *neighbours.unknown_siblings()]
-    if objection := policy.objection_to_held_call(draft):
-        flags.append(Flag(code="tool_changed", message=objection, blocks=True))
+    flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *neighbours.unknown_siblings()]
+    flags += policy.objections_to_target(draft)
+    flags += neighbours.duplicates(arriving=proposal._state.adding or proposal.is_settled)
     if entering:
-        flags += neighbours.duplicates() + neighbours.rejections()
+        flags += neighbours.rejections()
     else:
-        flags += [flag for flag in proposal.flags if flag["code"] in LASTING]
+        flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
     needs_person = bool(flags) or not may_be_automatic or policy.needs_person(kind)
-    ruling = Ruling()
-    if rules := policy.rules_of(kind):
-        ruling = judge(rules, expressions.context(variables(draft, policy)), needs_person=needs_person)
+    ruling = ruling_on(draft, policy.rules_of(kind), policy, needs_person=needs_person)
     flags = sorted(flags + ruling.flags, key=lambda flag: not flag.get("blocks"))
     take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied]})
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
+    if draft.is_carried_over:
+        take(_as_before_the_upgrade(proposal, draft))
 
     authority = Authority(draft, policy, approvals)
     take(authority.columns())
-    return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in flags))
+    return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in draft.flags))
+
+
+def after_a_restore(draft: Proposal) -> list[Flag]:
+    if draft.is_on_hold:
+        return [
+            Flag(
+                code="restored",
+                message="On hold after a restore from a backup, until an admin releases it",
+                blocks=True,
+            )
+        ]
+    return [Flag(code="restored", message=RESTORED)] if draft.restored_at else []
+
+
+def _as_before_the_upgrade(stored: Proposal, draft: Proposal) -> Values:
+    """A new warning or a lower demand would void its approvals."""
+    waived = draft.waived_flags
+    if waived is None:
+        codes = (*WAIVABLE, "rule") if stored.config_version == draft.config_version else WAIVABLE
+        new = [flag for flag in draft.flags if flag not in stored.flags]
+        waived = [flag for flag in new if flag["code"] in codes and not flag.get("blocks")]
+    return {
+        "waived_flags": waived,
+        "flags": [flag for flag in draft.flags if flag not in waived],
+        "approvals_needed": max(stored.approvals_needed, draft.approvals_needed),
+        "teams_needed": sorted({*stored.teams_needed, *draft.teams_needed}),
+    }
 
 
 def _deadline(draft: Proposal, due_in: int | None) -> Values:

@@ -1,9 +1,9 @@
 """Who may approve a proposal, and whether its approvals are enough. It makes no query."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from approvals.models import Decision, Proposal

@@ -9,9 +9,10 @@ from django.utils.translation import gettext as _
 
 from approvals.kinds.line import as_text
 from approvals.kinds.shape import Payload, Term
-from approvals.models import Kind
+from approvals.models import Kind, Proposal
 from approvals.refusals import Invalid
 from tenants import money
+from tenants.models import AuditEvent
 from tenants.storable import exact_number, faults
 
 OWN_FIELDS = ("csrfmiddlewaretoken", "version", "_shown_at")
@@ -42,6 +43,24 @@ def _is_untouched(term: Term, typed: str) -> bool:
     """Browsers change line breaks: a text area sends CRLF, and a one-line input drops them."""
     shown = typed_form(term).replace("\r\n", "\n").replace("\r", "\n")
     return typed == shown or (term.control == "text" and typed == shown.replace("\n", ""))
+
+
+def own_changes(proposal: Proposal, kind: Kind, seen_version: int, typed: Mapping[str, str]) -> dict[str, str]:
+    """What the person changed in the version that they saw. The rest would undo a colleague's later edit."""
+    edits = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk), action="proposal.edited")
+    later = edits.filter(data__version__gt=seen_version).select_related("text").order_by("id").first()
+    if later is None:
+        return dict(typed)
+    seen = (
+        {term.name: term for term in kind.editable_terms(later.text.content["before"])}
+        if hasattr(later, "text")
+        else {}
+    )
+    return {
+        name: text
+        for name, text in typed.items()
+        if name in seen and not _is_untouched(seen[name], text.replace("\r\n", "\n"))
+    }
 
 
 def _value_of(term: Term, typed: str, currency: str) -> Any:

@@ -12,6 +12,8 @@ import cel
 from tenants.storable import faults
 
 LONGEST = 2000
+TEXT = r"""(?:"[^"]*"|'[^']*')"""
+LITERAL = re.compile(r"""(["'])(.*?)\1""")
 TYPE_NAMES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 
@@ -62,6 +64,28 @@ def holds(source: str, scope: cel.Context) -> bool:
     if not isinstance(verdict, bool):
         raise ExpressionError("A condition must come out as true or false.")
     return verdict
+
+
+def may_hold(source: str, known: cel.Context) -> bool:
+    """Whether it could hold, whatever the variables that `known` lacks. In CEL, `false && unknown` is false."""
+    try:
+        return holds(source, known)
+    except ExpressionError:
+        return True
+
+
+def reads(source: str, variable: str) -> bool:
+    return variable in compiled(source).variables()
+
+
+def compared_texts(source: str, variable: str) -> list[re.Match[str]]:
+    """The literals that a variable is compared with, listed among or looked up by. Group 2 is a literal's text."""
+    name = rf"(?<![\w.]){re.escape(variable)}\b"
+    places = rf"{name}\s*(?:[=!]=\s*{TEXT}|in\s*\[[^\]]*\])|{TEXT}\s*[=!]=\s*{name}(?!\s*[.(\[])"
+    found = [each for place in re.finditer(places, source) for each in LITERAL.finditer(source, *place.span())]
+    for table in re.finditer(rf"\{{[^{{}}]*\}}\s*\[\s*{name}\s*\]|{name}\s*in\s*\{{[^{{}}]*\}}", source):
+        found += [key for key in LITERAL.finditer(source, *table.span()) if source[key.end() :].lstrip()[:1] == ":"]
+    return sorted(found, key=re.Match.start)
 
 
 def require_names(source: str, known: set[str]) -> None:

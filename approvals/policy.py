@@ -2,18 +2,26 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Any
 
+from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django_scopes import ScopeError, get_scope
 
+from approvals.flags import Flag
 from approvals.kinds import BUILT_IN
 from approvals.kinds.line import Line
 from approvals.models import Check, Kind, Lookup, Proposal, Rule
 from tenants import statements
+from tenants.audit import digest
 from tenants.connections.addresses import may_coincide
 from tenants.models import Connection, Member, Principal, StandIn, Team, Tenant, Tool
+
+# Grants belong to the app above. Its receiver answers with an agent's id, a connection's id and a tool for each.
+granted_writes = Signal()
 
 
 class Policy:
@@ -26,7 +34,7 @@ class Policy:
         self.supervisors = {
             pk: member
             for pk, member in self.members.items()
-            if member.is_supervisor and member.is_active and member.user.is_active
+            if member.is_supervisor and member.is_active and not member.is_invited and member.user.is_active
         }
         self.names = dict(Principal.objects.values_list("pk", "name"))
         self.agent_names = {pk: name for pk, name in self.names.items() if pk not in self.members}
@@ -91,18 +99,43 @@ class Policy:
         always = kind.family in BUILT_IN or kind.is_tool_call
         return always or self.kind_behind(kind.connection, kind.action_tool) is not None
 
-    def objection_to_held_call(self, proposal: Proposal) -> str:
-        """Why a call that the gateway held can no longer be made, if it cannot."""
+    def tool_of(self, proposal: Proposal) -> Tool | None:
+        """The one that a held call is for."""
+        kind = self.kind_of(proposal)
+        return self.tools.get((kind.connection_id, proposal.payload["tool"])) if kind.is_tool_call else None
+
+    def tool_digest_of(self, proposal: Proposal) -> str:
+        return digest(tool.accepted) if (tool := self.tool_of(proposal)) else ""
+
+    def objections_to_target(self, proposal: Proposal) -> list[Flag]:
         kind = self.kind_of(proposal)
         if not kind.is_tool_call:
-            return ""
+            removed = Flag(code="connection_removed", message=f"{kind.connection} was removed", blocks=True)
+            return [] if kind.connection.is_active else [removed]
+        if objection := self._objection_to_held_call(proposal, kind):
+            return [Flag(code="tool_changed", message=objection, blocks=True)]
+        if proposal.tool_digest != self.tool_digest_of(proposal):
+            return [
+                Flag(code="tool_changed", message=f"{proposal.payload['tool']} has changed since this was proposed")
+            ]
+        return []
+
+    def _objection_to_held_call(self, proposal: Proposal, kind: Kind) -> str:
+        """Why a call that the gateway held can no longer be made, if it cannot."""
         name = proposal.payload["tool"]
         if guarded := self.kind_behind(kind.connection, name):
             return f"{name} now carries out {guarded}, which must be proposed as such"
-        tool = self.tools.get((kind.connection_id, name))
+        tool = self.tool_of(proposal)
         if tool is None or tool.offered is None or not kind.connection.is_active:
             return f"{kind.connection} no longer offers {name}"
+        if (proposal.proposer_id, kind.connection_id, name) not in self._granted_writes:
+            return f"The agent may no longer call {name}"
         return f"{name} has changed, and an admin has yet to accept that" if tool.is_suspended else ""
+
+    @cached_property
+    def _granted_writes(self) -> set[tuple[int, int, str]]:
+        answers: list[Any] = granted_writes.send(Policy)
+        return {write for _receiver, writes in answers for write in writes}
 
     def teams_of(self, member_id: int) -> set[int]:
         return self._teams_of.get(member_id, set())

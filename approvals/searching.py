@@ -4,6 +4,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+from django.db.models import Q
+
+from approvals.ids import id_key
 from approvals.models import Proposal
 from approvals.text import one_line
 
@@ -16,6 +19,11 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
     return one_line(text.casefold())
+
+
+def with_id(text: str) -> Q:
+    """The proposals whose subject or customer it is, in any spelling."""
+    return Q(subject_key=key) | Q(customer_key=key) if (key := id_key(text)) else Q(pk=None)
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -45,7 +45,7 @@ def _dispatch_fairly(due: QuerySet[Proposal], time_field: str, send: Callable[[i
 
 def dispatch_due_actions() -> None:
     unbraked = Proposal.of_all_tenants().filter(
-        tenant__is_paused=False, kind__connection__is_paused=False, proposer__is_suspended=False
+        tenant__is_paused=False, kind__connection__is_paused=False, proposer__is_suspended=False, is_on_hold=False
     )
     _dispatch_fairly(unbraked.filter(run_at__lte=timezone.now(), lease=None), "run_at", dispatch)
 
@@ -74,7 +74,7 @@ def lapse_leases() -> None:
 def expire_undecided() -> None:
     overdue = (
         Proposal.of_all_tenants()
-        .filter(state=State.PENDING, expires_at__lte=timezone.now())
+        .filter(state=State.PENDING, expires_at__lte=timezone.now(), is_on_hold=False)
         .values_list("tenant", "pk")
     )
     _each(overdue[:BATCH], lambda _, pk: lifecycle.expire(pk))
@@ -91,7 +91,12 @@ def follow_configuration_of(tenant: Tenant) -> None:
     rows = Proposal.of_all_tenants().filter(
         tenant=tenant, state=State.PENDING, config_version__lt=tenant.config_version
     )
-    _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.follow_configuration(policy_of(tenant), pk))
+    _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.refresh(policy_of(tenant), pk))
+
+
+def refresh_outdated() -> None:
+    rows = Proposal.of_all_tenants().filter(is_outdated=True).order_by("due_at").values_list("tenant", "pk")
+    _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.refresh(current_policy(tenant_id), pk))
 
 
 STEPS = [
@@ -102,4 +107,5 @@ STEPS = [
     expire_undecided,
     escalate_overdue,
     follow_configuration,
+    refresh_outdated,
 ]

@@ -10,7 +10,6 @@ django.setup(set_prefix=False)
 # ruff: noqa: E402  # Models can be imported only after the set-up above.
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
-from channels.security.websocket import AllowedHostsOriginValidator
 from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
@@ -19,6 +18,7 @@ from agents import waiting
 from agents.gateway import server as gateway
 from approvals.pages.live import socket_routes
 from mehet.handler import PooledHandler
+from mehet.origins import own_pages_only
 from tenants import background, hints
 
 
@@ -54,7 +54,7 @@ async def _lifespan(scope: Any, receive: Any, send: Any) -> None:
 application = ProtocolTypeRouter(
     {
         "http": _http,
-        "websocket": AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(socket_routes))),
+        "websocket": own_pages_only(AuthMiddlewareStack(URLRouter(socket_routes))),
         "lifespan": _lifespan,
     }
 )

@@ -3,10 +3,12 @@
 from celery import Celery
 from django.conf import settings
 
+from mehet.environment import broker_url
+
 
 def build_app(*, consumer: bool = False) -> Celery:
     # Celery's Django fix-up would close the whole connection pool around each task.
-    app = Celery("mehet", broker=settings.REDIS_URL or "memory://localhost/", fixups=[], set_as_current=False)
+    app = Celery("mehet", broker=broker_url(settings.REDIS_URL), fixups=[], set_as_current=False)
     # A lost message is found again by the sweeper, so none is kept for redelivery.
     transport: dict[str, object] = {"ack_emulation": False, "global_keyprefix": "mehet:", "socket_connect_timeout": 1}
     if not settings.REDIS_URL:

@@ -1,5 +1,6 @@
 """The `mehet` command, which is also `manage.py`."""
 
+import io
 import os
 import sys
 
@@ -10,6 +11,8 @@ from mehet.demo.isolation import isolate
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["demo"]:
         isolate()
     os.environ["DJANGO_SETTINGS_MODULE"] = "mehet.settings"

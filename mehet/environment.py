@@ -16,6 +16,7 @@ from redis.connection import parse_url
 env = environ.Env()
 
 SHORTEST_SECRET_KEY = 32
+LARGEST_LOG = 4 * 1024 * 1024  # Of SQLite's write-ahead log, before it is checkpointed.
 
 
 def text(name: str) -> str:
@@ -97,6 +98,13 @@ def mail() -> dict[str, Any]:
     return _parsed_url("EMAIL_URL", env.email_url_config, "consolemail://")
 
 
+def broker_url(redis_url: str) -> str:
+    """Kombu checks no certificate unless the URL says so."""
+    if redis_url.startswith("rediss://") and "ssl_cert_reqs=" not in redis_url:
+        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
+    return redis_url or "memory://localhost/"
+
+
 def channel_prefix() -> str:
     """Redis pub/sub ignores database numbers, so installations that share a server would hear each other's hints."""
     return f"mehet{_parsed_url('REDIS_URL', parse_url).get('db', 0)}"
@@ -108,6 +116,19 @@ def _postgres_options(given: dict[str, Any], pool_size: int) -> dict[str, Any]:
     # A frozen process would keep its locks, and every sweeper would come to wait behind them.
     session = f"-c idle_in_transaction_session_timeout=10s {given.get('options', '')}".strip()
     return {"connect_timeout": 5, "prepare_threshold": 2, "pool": pool} | given | {"options": session}
+
+
+def _keep_private(file: Path) -> None:
+    """The folder may be open to everyone. SQLite gives the files beside the database the database's own mode."""
+    try:
+        if not file.exists():
+            file.touch(mode=0o600)
+        for each in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+            with suppress(FileNotFoundError):
+                if (mode := each.stat().st_mode) & 0o077:
+                    each.chmod(mode & 0o700)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot make {file} private to this user: {error.strerror}.") from error
 
 
 def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
@@ -124,6 +145,9 @@ def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
         raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/name")
     if text("REDIS_URL"):
         raise ImproperlyConfigured("REDIS_URL needs PostgreSQL. Set DATABASE_URL too, or unset REDIS_URL.")
-    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+    _keep_private(Path(config["NAME"]))
+    # `mehet.checkpoints` makes the checkpoints, and says why SQLite must not.
+    log = f"PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={LARGEST_LOG}"
+    pragmas = f"{log}; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
     options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
     return config | {"CONN_MAX_AGE": None, "OPTIONS": options}

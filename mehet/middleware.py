@@ -7,17 +7,22 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; frame-ancestors 'none'"
 )
-# The admin's theme evaluates its attributes as script, and so does the API's reference.
-EXEMPT = ("/admin/", "/api/")
+# The admin's theme evaluates its own attributes and writes inline styles, and so does the API's reference.
+THEMED = ("/admin/", "/api/")
+THEMED_POLICY = (
+    "default-src 'none'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "font-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if not request.path.startswith(EXEMPT):
-            # Browsers hold a form's redirects to form-action too, and signing in may lead to the identity provider.
-            forms = "" if request.path.startswith("/accounts/") else "; form-action 'self'"
-            response.headers["Content-Security-Policy"] = POLICY + forms
+        # Browsers hold a form's redirects to form-action too, and signing in may lead to the identity provider.
+        forms = "" if request.path.startswith("/accounts/") else "; form-action 'self'"
+        response.headers["Content-Security-Policy"] = (
+            THEMED_POLICY if request.path.startswith(THEMED) else POLICY
+        ) + forms
         return response
 
     return middleware

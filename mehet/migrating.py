@@ -9,6 +9,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from mehet.restoring import hold_if_restored
 from tenants.audit_guard import protect_audit_events
 
 ADVISORY_LOCK = 0x6D65686574  # "mehet"
@@ -46,5 +47,6 @@ def migrate() -> None:
                 call_command("migrate", interactive=False, verbosity=0)
             protect_audit_events()  # An earlier run may have died just before these two steps.
             call_command("createcachetable", verbosity=0)
+            hold_if_restored()
     except OperationalError as error:
         raise CommandError(f"Cannot use the database (see DATABASE_URL): {error}") from error

@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents import erasing as traces
 from approvals.models import Proposal
 from approvals.policy import current_policy
+from mehet import checkpoints
 from mehet.erasure import erase_proposal
 from tenants import hints
 from tenants.models import AuditText, Tenant
@@ -25,10 +26,11 @@ def apply_retention(tenant_id: int) -> None:
     traces.delete_runs_before(cutoff)
     AuditText.objects.filter(event__action="tool.tried", event__at__lt=cutoff).delete()
     old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
-    erasable = old.filter(needs_attention=False, is_provisional=False).values_list("pk", flat=True)
+    erasable = old.filter(is_provisional=False, is_on_hold=False).values_list("pk", flat=True)
     while ids := list(erasable[: traces.BATCH]):
         for proposal_id in ids:
-            erase_proposal(policy, proposal_id)
+            erase_proposal(policy, proposal_id, is_overdue=True)
+    checkpoints.wipe_log()
 
 
 @shared_task(name=RETAIN)

@@ -165,6 +165,8 @@ UNFOLD = {
     "SITE_TITLE": "Mehet admin",
     "SITE_HEADER": "Mehet",
     "SITE_SYMBOL": "check",
+    "STYLES": [f"{STATIC_URL}mehet/admin.css"],
+    "SCRIPTS": [f"{STATIC_URL}mehet/admin.js"],
     "SIDEBAR": {"navigation": "mehet.navigation.sidebar"},
     "COLORS": {
         "primary": {

@@ -12,11 +12,12 @@ from agents import callbacks
 from agents.hosted import states as runs
 from approvals import sweep as approvals
 from approvals.alerts import sending as alerts
-from mehet import retention
+from mehet import checkpoints, restoring, retention
 from tenants import heartbeat, logs, mail
 from tenants.chain import sealing
 from tenants.changes import ChangeWatcher, follow_stand_ins
 from tenants.outages import DATABASE_LOST
+from tenants.signin.sessions import SessionStore
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class Every:
 class Sweeper:
     def __init__(self) -> None:
         self.steps: list[Callable[[], None]] = [
+            restoring.hold_if_restored,
             Every(heartbeat.INTERVAL_SECONDS, heartbeat.dispatch),
             follow_stand_ins,
             ChangeWatcher().announce,
@@ -47,9 +49,12 @@ class Sweeper:
             callbacks.dispatch_due,
             runs.dispatch_due,
             sealing.dispatch_due,
+            alerts.note_news,
             alerts.dispatch_due,
             mail.dispatch_due,
             Every(retention.INTERVAL_SECONDS, retention.dispatch),
+            Every(retention.INTERVAL_SECONDS, SessionStore.clear_expired),
+            checkpoints.checkpoint_if_due,
         ]
 
     def sweep(self) -> None:

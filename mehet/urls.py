@@ -7,11 +7,13 @@ from django.views.i18n import set_language
 
 from agents.api.root import api
 from agents.traces import otlp
+from mehet import release_page
 from tenants import absences
-from tenants.views import home
+from tenants.views import answer, home
 
 urlpatterns = [
     path("", home, name="home"),
+    path("invitations/<int:member_id>", answer, name="answer_invitation"),
     path("t/<slug:slug>/", include("approvals.pages.urls")),
     path("t/<slug:slug>/", include("agents.pages.urls")),
     path("t/<slug:slug>/away/", absences.page, name="away"),
@@ -30,6 +32,7 @@ urlpatterns = [
         name="socialaccount_login_cancelled",
     ),
     path("language", set_language, name="set_language"),
+    path("admin/restored/", admin.site.admin_view(release_page.page), name="restored"),
     path("admin/", admin.site.urls),
 ]
 

@@ -4,8 +4,7 @@ import datetime
 from typing import Any
 
 from django import forms
-from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from tenants import audit
 from tenants.access import member_view
+from tenants.changes import reconfiguring
 from tenants.models import Member, StandIn
 from tenants.models.standin import SUPERVISORS
 
@@ -55,11 +55,25 @@ class AbsenceForm(forms.Form):
         )
 
 
-@transaction.atomic
 def _save(stand_in: StandIn, member: Member) -> None:
     before = audit.snapshot(stand_in)
     stand_in.save()
     audit.record_change(stand_in, before, by=member.handle, actor=member)
+
+
+def _add(form: AbsenceForm) -> bool:
+    """Says whether the stand-in is now named, by this post or by the same one before it."""
+    stand_in = form.stand_in()
+    with reconfiguring(stand_in.tenant_id):
+        if stand_in.overlapping().filter(starts_at__lte=stand_in.starts_at, ends_at=stand_in.ends_at).exists():
+            return True
+        try:
+            stand_in.clean()
+        except ValidationError as error:
+            form.add_error(None, error.messages)
+            return False
+        _save(stand_in, form.member)
+    return True
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -68,8 +82,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     if not member.is_supervisor:
         raise PermissionDenied
     form = AbsenceForm(member, request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        _save(form.stand_in(), member)
+    if form.is_valid() and _add(form):
         return redirect("away", member.tenant.slug)
     mine = StandIn.objects.filter(Q(absent=member) | Q(deputy=member), ends_at__gt=timezone.now())
     context = {"form": form, "member": member, "stand_ins": mine.select_related("absent", "deputy")}
@@ -80,7 +93,9 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
 @member_view
 def end(request: HttpRequest, member: Member, stand_in_id: int) -> HttpResponse:
     stand_in = get_object_or_404(StandIn.objects.filter(Q(absent=member) | Q(deputy=member)), pk=stand_in_id)
-    stand_in.ends_at = min(stand_in.ends_at, timezone.now())
-    stand_in.starts_at = min(stand_in.starts_at, stand_in.ends_at)
-    _save(stand_in, member)
+    with reconfiguring(member.tenant_id):
+        for each in [*stand_in.overlapping(), stand_in]:
+            each.ends_at = min(each.ends_at, timezone.now())
+            each.starts_at = min(each.starts_at, each.ends_at)
+            _save(each, member)
     return redirect("away", member.tenant.slug)

@@ -23,7 +23,7 @@ from tenants.signin import second_factor
 def memberships(user_id: int | None) -> QuerySet[Member]:
     return (
         Member.of_all_tenants()
-        .filter(user=user_id, user__is_active=True, is_active=True)
+        .filter(user=user_id, user__is_active=True, is_active=True, is_invited=False)
         .select_related("tenant", "user")
     )
 

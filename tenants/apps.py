@@ -1,7 +1,8 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.contrib.admin import apps as admin_apps
+from django.contrib.auth.signals import user_logged_in
 from django.core.management import call_command
 from django.db.models import signals
 from django.utils.translation import gettext_lazy as _
@@ -20,8 +21,10 @@ class TenantsConfig(AppConfig):
         from allauth.mfa import signals as mfa
 
         import tenants.tasks  # noqa: F401
+        from tenants.accounts import join_own_tenant
         from tenants.audit_guard import protect_audit_events
         from tenants.changes import note_change
+        from tenants.models import Configuration, Tenant
         from tenants.signin import second_factor
 
         signals.post_migrate.connect(protect_audit_events, sender=self)
@@ -29,8 +32,13 @@ class TenantsConfig(AppConfig):
         mfa.authenticator_added.connect(second_factor.note_code)
         mfa.authenticator_used.connect(second_factor.note_code)
         mfa.authenticator_removed.connect(second_factor.note_removal)
-        for signal in (signals.post_save, signals.post_delete, signals.m2m_changed):
-            signal.connect(note_change)
+        user_logged_in.connect(join_own_tenant)
+        signals.m2m_changed.connect(note_change)
+        # A receiver for every model would make Django load each row that it deletes.
+        for model in apps.get_models():
+            if issubclass(model, Configuration | Tenant):
+                signals.post_save.connect(note_change, sender=model)
+                signals.post_delete.connect(note_change, sender=model)
 
 
 class TenantAdminConfig(admin_apps.AdminConfig):

@@ -12,13 +12,25 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 from tenants import statements
+from tenants.connections.redaction import map_texts, without_keys
 from tenants.encryption import key_for
 from tenants.models import AuditEvent, AuditText, Configuration, Principal, Tenant
 
 Snapshot = dict[str, Any]
 
 SECRET_FIELDS = {"encrypted_credentials", "digest"}
-UNAUDITED_FIELDS = {"id", "tenant", "principal_ptr", "config_version", "last_used_at", "was_in_force"}
+ADDRESS_FIELDS = {"url", "operations"}
+# An account's id would tell a tenant's admin whether it is older than their invitation.
+UNAUDITED_FIELDS = {
+    "id",
+    "user",
+    "tenant",
+    "principal_ptr",
+    "config_version",
+    "last_used_at",
+    "was_in_force",
+    "restored_at",
+}
 
 
 def digest(value: Any) -> str:
@@ -72,17 +84,45 @@ def record(
     return event
 
 
+def values_of(row: models.Model) -> Snapshot:
+    """What admins set, as JSON data. A relation is its id, or a sorted list of them."""
+    values = {field.name: field.value_from_object(row) for field in row._meta.concrete_fields}
+    for field in row._meta.many_to_many:
+        values[field.name] = sorted(each.pk for each in field.value_from_object(row))
+    return as_json({name: value for name, value in values.items() if name not in UNAUDITED_FIELDS})
+
+
+def as_json(values: Snapshot) -> Snapshot:
+    return dict(json.loads(json.dumps(values, cls=DjangoJSONEncoder)))
+
+
+def _stored(row: models.Model) -> Any:
+    return type(row)._base_manager.filter(pk=row.pk).first() if row.pk else None
+
+
+def stored_values(row: models.Model) -> Snapshot:
+    return values_of(stored) if (stored := _stored(row)) else {}
+
+
+def shown(values: Snapshot) -> Snapshot:
+    """Without secrets. A fingerprint still shows that one has changed."""
+
+    def address(text: str) -> str:
+        return text if (safe := without_keys(text)) == text else f"{safe} (fingerprint {fingerprint(text)})"
+
+    def fingerprint(text: str) -> str:
+        return hmac.digest(key_for("audit.fingerprints", settings.SECRET_KEY), text.encode(), "sha256").hex()[:8]
+
+    hidden = {name: f"hidden, fingerprint {digest(values[name])[:8]}" for name in SECRET_FIELDS if values.get(name)}
+    return values | hidden | {name: map_texts(values[name], address) for name in ADDRESS_FIELDS if values.get(name)}
+
+
 def snapshot(row: Configuration | Tenant) -> Snapshot:
     """The row as it is stored, or nothing if it is not."""
-    stored = type(row)._base_manager.filter(pk=row.pk).first() if row.pk else None
-    if stored is None:
+    if (stored := _stored(row)) is None:
         return {}
-    values = {field.name: field.value_from_object(stored) for field in stored._meta.concrete_fields}
-    values |= {field.name: sorted(map(str, field.value_from_object(stored))) for field in stored._meta.many_to_many}
-    for name in SECRET_FIELDS & values.keys():
-        values[name] = values[name] and f"hidden, fingerprint {digest(values[name])[:8]}"
-    audited = {name: value for name, value in values.items() if name not in UNAUDITED_FIELDS}
-    return dict(json.loads(json.dumps(audited, cls=DjangoJSONEncoder)))
+    named = {field.name: sorted(map(str, field.value_from_object(stored))) for field in stored._meta.many_to_many}
+    return shown(values_of(stored) | named)
 
 
 def record_change(row: Configuration | Tenant, before: Snapshot, *, by: str, actor: Principal | None = None) -> bool:

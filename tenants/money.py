@@ -12,6 +12,8 @@ from django.conf import settings
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext as _
 
+from tenants.storable import WrittenNumber
+
 LIMIT = 10**12
 PLAIN_DECIMAL = re.compile(r"[+-]?([0-9]{1,30}(\.[0-9]{0,30})?|\.[0-9]{1,30})")
 COULD_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -42,7 +44,7 @@ def parse_amount(value: object, currency: str | None = None, *, may_be_zero: boo
     if isinstance(value, str) and PLAIN_DECIMAL.fullmatch(value.strip()):
         amount = Decimal(value.strip())
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        amount = Decimal(repr(value))
+        amount = Decimal(value.literal if isinstance(value, WrittenNumber) else repr(value))
     else:
         raise ValueError(_("Must be a plain number such as 1299.90, with a point and no grouping or symbol."))
     if not amount.is_finite() or amount >= LIMIT:

@@ -15,9 +15,16 @@ def clean_text(text: str) -> str:
     return UNSTORABLE.sub("\ufffd", text)
 
 
+class WrittenNumber(float):
+    """A JSON number that remembers its trailing zeros, by which 12.990 is seen to be ambiguous as an amount."""
+
+    def __init__(self, literal: str) -> None:
+        self.literal = literal
+
+
 def exact_number(literal: str) -> float | Decimal:
     """Reads a JSON number. One that a float would round stays a Decimal, which `faults` then refuses by name."""
-    number = float(literal)
+    number = WrittenNumber(literal)
     return number if Decimal(repr(number)) == Decimal(literal) else Decimal(literal)
 
 

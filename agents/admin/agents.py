@@ -1,18 +1,30 @@
+from datetime import timedelta
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 from unfold.decorators import action
 
 from agents import keys
 from agents.models import Agent, Grant, Key
+from approvals.validation.names import following_agents_name
+from tenants import once
 from tenants.admin.base import ConfigurationAdmin, audited
 from tenants.admin.brakes import status, switch
 from tenants.admin.scope import AdminRequest
+
+SHOWN_AGAIN_FOR = timedelta(minutes=1)
+
+
+def _secret_of(request: HttpRequest) -> str:
+    """It follows from the form's random value under the secret key, so the same form never makes a second key."""
+    return keys.secret_from(once.fingerprint(request, "agent key"))
 
 
 @admin.register(Agent)
@@ -43,6 +55,15 @@ class AgentAdmin(ConfigurationAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("kinds")
 
+    def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        for row in (
+            following_agents_name(form.initial["name"], obj.name) if change and "name" in form.changed_data else ()
+        ):
+            with audited(request, row):
+                row.save()
+            messages.info(request, _("“%s” now goes by the new name too.") % row)
+
     @admin.display(description=_("writes"))
     def writes(self, agent: Agent) -> str:
         grants = Grant.objects.filter(agent=agent).select_related("connection") if agent.pk else []
@@ -70,9 +91,20 @@ class KeyAdmin(ConfigurationAdmin):
 
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
         if not change:
-            obj.secret = keys.new_secret()
+            obj.secret = _secret_of(request)
             keys.set_secret(obj, obj.secret)
         super().save_model(request, obj, form, change)
+
+    def response_to_repeat(self, request: AdminRequest) -> HttpResponse | None:
+        """After a double click, the browser shows only the second answer. It must show the one key that was made."""
+        key: Any = Key.objects.filter(digest=keys.digest_of(_secret_of(request))).first()
+        if key is None:
+            return super().response_to_repeat(request)
+        if key.revoked_at or timezone.now() - key.created_at > SHOWN_AGAIN_FOR:
+            messages.info(request, _("That form was sent twice, and saved once."))
+            return redirect("admin:agents_key_changelist")
+        key.secret = _secret_of(request)
+        return self.response_add(request, key)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
         """A page rather than a message, which would leave the key in a cookie or the session."""

@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.hosted.validation import validate_references
 from agents.models import Hosting
-from tenants.admin.base import ConfigurationAdmin, ConfigurationForm
+from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import LinesField, YamlField, YamlListField
+from tenants.admin.forms import ConfigurationForm
 
 
 class HostingForm(ConfigurationForm):

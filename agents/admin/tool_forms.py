@@ -12,9 +12,9 @@ from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Grant
 from approvals.refusals import Invalid
 from approvals.text import revealed
-from tenants.admin.base import ConfigurationForm, audited
+from tenants.admin.base import audited
 from tenants.admin.fields import YamlField
-from tenants.audit import digest
+from tenants.admin.forms import ConfigurationForm
 from tenants.models import Connection, Tool
 
 
@@ -32,7 +32,6 @@ class ToolForm(ConfigurationForm):
 
     is_read = _switch(_("Read-only"))
     accept = _switch(_("Accept the change"), _("Agents then get the new definition, and may call the tool again."))
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -40,7 +39,7 @@ class ToolForm(ConfigurationForm):
         self.grants = {
             grant.agent_id: grant for grant in Grant.objects.filter(connection=tool.connection, tool=tool.name)
         }
-        self.initial.update(is_read=tool.connection.connector.is_read(tool.name), seen=digest(tool.offered))
+        self.initial.update(is_read=tool.connection.connector.is_read(tool.name))
         self.initial.update({f"agent_{pk}": grant.mode for pk, grant in self.grants.items()})
         says_read = tool.accepted.get("annotations", {}).get("readOnlyHint")
         hint = _("Its server says that it only reads. That is a suggestion, which nobody has checked.")
@@ -64,9 +63,6 @@ class ToolForm(ConfigurationForm):
         return list(difflib.unified_diff(old, new, n=len(old), lineterm=""))[3:]
 
     def clean(self) -> None:
-        if self.cleaned_data.get("accept") and self.cleaned_data.get("seen") != digest(self.instance.offered):
-            self.data = {**dict(self.data.items()), "seen": digest(self.instance.offered), "accept": ""}
-            raise ValidationError(_("The server has changed it again since you opened this page. Read it once more."))
         if self.cleaned_data.get("accept") and self.instance.is_suspended:
             self.instance.accepted = self.instance.offered
 

@@ -16,7 +16,7 @@ from agents.gateway import catalog
 from agents.gateway.offers import Relayed
 from agents.models import Grant
 from approvals.policy import current_policy
-from tenants import audit, background
+from tenants import audit, background, once
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.scope import AdminRequest
 from tenants.connections.base import Call
@@ -52,16 +52,24 @@ class ToolAdmin(ConfigurationAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         first = ["accept"] if obj.is_suspended else []
         if _guarded_kind(obj):
-            return [(None, {"fields": [*first, "definition", "seen", "tenant"]})]
+            return [(None, {"fields": [*first, "definition", "tenant"]})]
         writes = {
             "description": _("For a write. Reads are granted on each agent's page, by connection."),
             "fields": [*ToolForm.grant_fields()],
         }
         return [
-            (None, {"fields": [*first, "is_read", "seen", "tenant"]}),
+            (None, {"fields": [*first, "is_read", "tenant"]}),
             *([] if obj.connection.connector.recipe else [(_("Agents may call it"), writes)]),
             (None, {"fields": ["definition"]}),
         ]
+
+    def form_state(self, row: Any) -> audit.Snapshot:
+        grants = Grant.objects.filter(connection=row.connection, tool=row.name).order_by("agent")
+        choices = {
+            "read-only": row.connection.connector.is_read(row.name),
+            "grants": [*grants.values_list("agent", "mode")],
+        }
+        return super().form_state(row) | choices
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["definition"]
@@ -116,13 +124,18 @@ class ToolAdmin(ConfigurationAdmin):
         offer = Relayed(tool, is_read=tool.connection.connector.is_read(tool.name))
         form, kind = TrialForm(offer, request.POST if request.method == "POST" else None), _guarded_kind(tool)
         context = {"title": _("Try %s") % tool, "opts": self.opts, "original": tool, "form": form, "carries_out": kind}
-        if not kind and form.is_valid():
+        is_tried = not kind and form.is_valid()
+        if is_tried and not offer.is_read and not once.note_sent(request):
+            messages.warning(request, _("That call was made already, and is not made again."))
+            return redirect(request.path)
+        if is_tried:
             arguments = form.cleaned_data["arguments"]
             text = {"by": request.user.get_username(), "name": str(tool), "arguments": arguments}
             audit.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
             call = Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
             answer = background.wait_for(offer.relay(call))
             context |= {"answer": answer, "output": lines_of(answer.output)}
+            context["form"] = TrialForm(offer, initial={"arguments": arguments})  # Another write has to be meant anew.
         context["schema"] = lines_of(tool.accepted["inputSchema"])
         return TemplateResponse(request, "admin/tool_trial.html", self.admin_site.each_context(request) | context)
 

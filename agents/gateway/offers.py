@@ -3,10 +3,10 @@
 import asyncio
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 from uuid import UUID, uuid4
 
+from django.utils.functional import cached_property
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agents.gateway.schemas import BrokenSchema, ToolSchema, without_header_marks

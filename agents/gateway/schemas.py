@@ -1,8 +1,8 @@
 """A JSON Schema that a tool's server wrote."""
 
-from functools import cached_property
 from typing import Any
 
+from django.utils.functional import cached_property
 from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for

@@ -1,6 +1,7 @@
 """/mcp: streamable HTTP without sessions, for both the 2026-07-28 revision and the older handshake."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -34,6 +35,7 @@ from agents.models import Agent
 from agents.threads import Threads
 from agents.traces.context import Parent
 from tenants.outages import DATABASE_LOST
+from tenants.storable import WrittenNumber
 from tenants.working import release_database, scoped_to
 
 logger = logging.getLogger(__name__)
@@ -102,9 +104,12 @@ async def _call_tool(lookout: Lookout, context: Context, params: types.CallToolR
     key = meta.get("idempotency_key") or ""
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
+    arguments = params.arguments or {}
+    if arguments and params.name.startswith("propose_"):  # An amount is judged as it was written.
+        arguments = json.loads(await _request(context).body(), parse_float=WrittenNumber)["params"]["arguments"]
 
     def step_of(agent: Agent) -> Step:
-        return Step(agent, params.name, params.arguments or {}, parent, key)
+        return Step(agent, params.name, arguments, parent, key)
 
     # A client that hangs up cancels this handler, and the call must still be recorded.
     task = asyncio.create_task(_complete(_begin(context, step_of), _request(context).scope[ANSWERED], lookout))

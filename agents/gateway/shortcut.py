@@ -14,6 +14,7 @@ import sqlite3
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -39,12 +40,19 @@ RUN = """
         AND hour = :hour AND steps < :steps_per_hour AND day = :day AND charged < :cost_per_day
         AND EXISTS (SELECT 1 FROM agents_key WHERE digest = :digest AND agent_id = :agent AND revoked_at IS NULL)
         AND EXISTS (SELECT 1 FROM tenants_tenant WHERE id = :tenant AND config_version = :version)
+        AND NOT EXISTS ({unpriced} AND :cost_per_day < {no_limit} AND agent_id = :agent)
     {lock}
     ON CONFLICT (tenant_id, trace_id) DO UPDATE SET steps = kept.steps + 1
     WHERE kept.steps < kept.step_limit AND kept.step_limit <= excluded.step_limit
         AND kept.charged < kept.cost_limit AND kept.cost_limit <= excluded.cost_limit AND kept.strikes = '{{}}'
+        AND NOT EXISTS ({unpriced} AND kept.cost_limit < {no_limit} AND run_id = kept.id)
     RETURNING id
 """
+UNPRICED = """
+    SELECT 1 FROM agents_span
+    WHERE tenant_id = :tenant AND kind = 'model' AND cost IS NULL AND input_tokens + output_tokens > 0
+"""
+run_statement = partial(RUN.format, unpriced=UNPRICED, no_limit=budgets.NO_LIMIT)
 METER = "UPDATE agents_meter SET steps = steps + 1 {source} WHERE agent_id = :agent"
 
 
@@ -78,7 +86,7 @@ def _cut(connection: psycopg.AsyncConnection[Any]) -> None:
 class _OnPostgres(Shortcut):
     """It serves one call at a time, so that a statement that waits for a lock holds up no other."""
 
-    BOTH = f"WITH run AS ({RUN.format(lock='FOR NO KEY UPDATE')}) {METER.format(source='FROM run')} RETURNING run.id"
+    BOTH = f"WITH run AS ({run_statement(lock='FOR NO KEY UPDATE')}) {METER.format(source='FROM run')} RETURNING run.id"
     COUNT = re.sub(r":(\w+)", r"%(\1)s", BOTH)
     cursor: psycopg.AsyncCursor[tuple[int]] | None = None
     is_busy = False
@@ -127,7 +135,7 @@ class _OnSqlite(Shortcut):
     It still syncs the log's header when it is the first to write after a checkpoint.
     """
 
-    COUNT_RUN, COUNT_METER = RUN.format(lock=""), METER.format(source="")
+    COUNT_RUN, COUNT_METER = run_statement(lock=""), METER.format(source="")
     db: sqlite3.Connection | None = None
 
     async def _count(self, values: dict[str, Any]) -> int | None:

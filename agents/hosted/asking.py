@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, NativeOutput, RunContext, StructuredDict, ToolOutput
 from pydantic_ai.exceptions import OutputRetriesExceeded, ToolFailed, ToolRetriesExceeded, UnexpectedModelBehavior
-from pydantic_ai.messages import ModelMessage
+from pydantic_ai.messages import ModelMessage, ToolCallPart
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
@@ -20,6 +21,7 @@ from agents.hosted.journal import Failure, Waiting
 from agents.hosted.metering import MeteredModel
 from agents.hosted.place import Place
 from tenants.audit import digest
+from tenants.storable import WrittenNumber
 
 RETRIES = 1
 LONGEST_NAME = 64
@@ -81,6 +83,10 @@ class _Toolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
+        for part in ctx.messages[-1].parts:
+            if isinstance(part, ToolCallPart) and part.tool_call_id == ctx.tool_call_id and isinstance(part.args, str):
+                with suppress(ValueError):  # An amount is judged as the model wrote it.
+                    tool_args = json.loads(part.args, parse_float=WrittenNumber)
         try:
             return await self.offered[name].call(
                 self.model.place.below(f"{self.model.calls}/{digest(ctx.tool_call_id)[:16]}"), tool_args

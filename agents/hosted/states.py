@@ -21,7 +21,7 @@ def dispatch(tenant_id: int, agent_id: int, run_id: int | str) -> None:
 
 
 def dispatch_due() -> None:
-    due = HostedRun.of_all_tenants().filter(due_at__lte=timezone.now())
+    due = HostedRun.of_all_tenants().filter(due_at__lte=timezone.now(), is_on_hold=False)
     for row in earliest(due, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 

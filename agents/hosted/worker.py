@@ -14,7 +14,7 @@ from django.utils import timezone
 from agents.hosted import states
 from agents.hosted.journal import LEASE, Failure, Journal, Lost, Waiting, stopping
 from agents.models import HostedRun, RunEvent, RunState
-from tenants import background, logs
+from tenants import background, logs, origin
 from tenants.outages import DATABASE_LOST
 from tenants.storable import clean_text, made_storable
 from tenants.working import release_database
@@ -30,8 +30,8 @@ HELD_FOR = timedelta(seconds=10)
 
 
 def work_on(run_id: int) -> None:
-    due = HostedRun.objects.filter(pk=run_id, due_at__lte=timezone.now())
-    if stopping.is_set() or (run := due.select_related("run", "speaker").first()) is None:
+    due = HostedRun.objects.filter(pk=run_id, due_at__lte=timezone.now(), is_on_hold=False)
+    if stopping.is_set() or origin.is_restored() or (run := due.select_related("run", "speaker").first()) is None:
         return None
     if not due.filter(epoch=run.epoch).update(epoch=F("epoch") + 1, due_at=timezone.now() + LEASE):
         return None

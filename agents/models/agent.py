@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Kind
+from approvals.validation.names import following_agents_name
 from tenants.models import Configuration, Connection, Principal, validate_name
 
 
@@ -74,6 +75,8 @@ class Agent(Principal):
             raise ValidationError({"name": error}) from error
         if Principal.objects.filter(handle=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": _("Another agent has this name.")})
+        if self.pk and self.handle != self.name:
+            following_agents_name(self.handle, self.name)
 
 
 class Key(Configuration):

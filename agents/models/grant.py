@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.agent import Agent
 from tenants.models import Configuration, Connection
-from tenants.models.tool import LONGEST_NAME
+from tenants.models.tool import LONGEST_NAME, validate_offered
 
 
 class Grant(Configuration):
@@ -41,3 +41,4 @@ class Grant(Configuration):
         if not connector.defines_own_tools and self.tool not in self.connection.operations:
             known = ", ".join(self.connection.operations)
             raise ValidationError({"tool": _("Must be one of the connection's operations: %s.") % known})
+        validate_offered(self)

@@ -26,6 +26,7 @@ class HostedRun(TenantOwned):
     idempotency_key = models.CharField(max_length=255, blank=True)
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     due_at = models.DateTimeField(null=True)  # While a worker has the run, this is when its lease lapses.
+    is_on_hold = models.BooleanField(default=False)  # After a restore, since it may have gone on after the backup.
     epoch = models.PositiveIntegerField(default=0)  # Rises with each claim, which shuts the worker before out.
     turn = models.PositiveIntegerField(default=0)  # The number of the message that is being answered.
     last_event = models.PositiveIntegerField(default=0)

@@ -11,6 +11,7 @@ from agents.models import Run, Span
 from approvals.models import Proposal
 from approvals.pages.periods import PERIODS, PeriodForm
 from approvals.policy import Policy
+from approvals.searching import with_id
 
 WITH_SPANS = {
     "refusals": Q(status=Span.Status.REFUSED),
@@ -26,12 +27,9 @@ HAVING = [
 ]
 
 
-def _matching(text: str, *fields: str, whole: bool = False) -> Q:
+def _matching(text: str, *fields: str) -> Q:
     """Whatever the case. SQLite's LIKE, the faster way, knows the case of ASCII letters only."""
-    if text.isascii():
-        lookup, value = "iexact" if whole else "icontains", text
-    else:
-        lookup, value = "iregex", f"^{re.escape(text)}$" if whole else re.escape(text)
+    lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
     return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
 
 
@@ -65,7 +63,7 @@ class RunForm(PeriodForm):
             )
         if text := chosen["q"]:
             in_spans = _matching(text, "name", "input", "output")
-            about = _matching(text, "subject", "customer", whole=True)
+            about = with_id(text)
             runs = runs.filter(
                 Q(trace_id__startswith=text.lower()) | Exists(spans.filter(in_spans)) | Exists(proposals.filter(about))
             )

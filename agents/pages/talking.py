@@ -16,7 +16,7 @@ from agents.pages import run as run_page
 from approvals.pages.frame import frame
 from approvals.policy import policy_of
 from approvals.refusals import Invalid, Refusal
-from tenants import yaml_text
+from tenants import once, yaml_text
 from tenants.access import member_view
 from tenants.models import Member
 from tenants.storable import faults
@@ -60,7 +60,9 @@ def start(request: HttpRequest, member: Member) -> HttpResponse:
     form = TrialForm(request.POST or None, initial=request.GET.dict())
     if form.is_valid():
         try:
-            hosted, _is_new = requests.start(form.cleaned_data["agent"].agent, form.given(), by=member.name)
+            hosted, _is_new = requests.start(
+                form.cleaned_data["agent"].agent, form.given(), key=once.key_of(request), by=member.name
+            )
         except Refusal as refusal:
             form.add_error("message", str(refusal))
         else:

@@ -11,7 +11,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from agents import budgets
 from agents.models import Agent, Span
 from agents.traces.conventions import Unusable, describe
-from agents.traces.pricing import set_cost
+from agents.traces.pricing import set_cost, unpriced_calls
 from agents.traces.recording import content, label
 
 MOST_SPANS_IN_A_RUN = 10_000
@@ -81,6 +81,10 @@ def _store_in_run(agent: Agent, trace_id: str, spans: dict[str, Span]) -> int:
     known = set(Span.objects.filter(run=run_id).values_list("span_id", flat=True))
     new = [span for span_id, span in spans.items() if span_id not in known]
     kept = new[: max(MOST_SPANS_IN_A_RUN - len(known), 0)]
+    # One unpriced call stays even in a full run, since it is what stops an agent under a cost limit.
+    unpriced = [span for span in new[len(kept) :] if span.cost is None and (span.input_tokens or span.output_tokens)]
+    if unpriced and not unpriced_calls().filter(run=run_id).exists():
+        kept.append(unpriced[0])
     for span in kept:
         span.run_id = run_id
     Span.objects.bulk_create(kept)

@@ -4,11 +4,11 @@ import json
 import secrets
 import threading
 from contextlib import nullcontext
-from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from agents.models import Agent, Span
 from agents.models.run import LONGEST_NAME

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal
+from approvals.searching import with_id
 from approvals.text import revealed
 from tenants.admin.audit import preformatted
 from tenants.admin.base import ScopedAdmin
@@ -17,13 +18,16 @@ from tenants.admin.base import ScopedAdmin
 class ProposalAdmin(ScopedAdmin):
     list_display = ["line", "state", "proposer", "created_at"]
     list_filter = ["state", "kind", "is_stuck"]
-    search_fields = ["subject__exact", "customer__exact"]
+    search_fields = ["subject_key", "customer_key"]
     search_help_text = _("A subject's or a customer's id")
     ordering = ["-created_at", "-id"]
     fields = readonly_fields = ["id", "line", "kind", "state", "version", "proposer", "created_at", "contents"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).select_related("kind", "proposer")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return queryset.filter(with_id(search_term)) if search_term else queryset, False
 
     def view_on_site(self, proposal: Proposal) -> str:
         return reverse("proposal", args=[proposal.tenant.slug, proposal.pk])

@@ -1,9 +1,10 @@
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.template.loader import render_to_string
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget
 
@@ -11,9 +12,13 @@ from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
 from approvals.policy import policy_of
 from approvals.rules import replay
+from approvals.rules.impact import impact_of_replacing
 from approvals.rules.wording import sentence
 from tenants import money
-from tenants.admin.base import ConfigurationAdmin, ConfigurationForm
+from tenants.admin.base import ConfigurationAdmin
+from tenants.admin.forms import ConfigurationForm
+from tenants.admin.scope import AdminRequest
+from tenants.audit import digest, values_of
 
 UNUSED = {"approvals": 1, "team": None, "message": ""}
 USES = {Effect.REQUIRE: ("approvals", "team"), Effect.WARN: ("message",), Effect.REJECT: ("message",)}
@@ -53,8 +58,8 @@ class RuleForm(ConfigurationForm):
                     self.add_error(name, str(error))
 
     def is_valid(self) -> bool:
-        """A trial shows the form again, and saves nothing."""
-        return super().is_valid() and "_try" not in self.data
+        """A trial shows the form again, and saves nothing. So does a change whose impact is yet to be seen."""
+        return super().is_valid() and "_try" not in self.data and not hasattr(self.request, "impact")
 
     @cached_property
     def trial(self) -> replay.Trial | None:
@@ -64,7 +69,11 @@ class RuleForm(ConfigurationForm):
 
     @property
     def sentence(self) -> str:
-        return sentence(self.instance) if self.trial or (self.instance.pk and not self.is_bound) else ""
+        return (
+            sentence(self.instance)
+            if self.trial or hasattr(self.request, "impact") or (self.instance.pk and not self.is_bound)
+            else ""
+        )
 
 
 @admin.register(Rule)
@@ -74,6 +83,7 @@ class RuleAdmin(ConfigurationAdmin):
     list_display = ["name", "reads", "is_active"]
     list_select_related = ["agent", "team"]
     change_form_before_template = "admin/rule_trial.html"
+    delete_confirmation_template = "admin/rule_delete.html"
     change_form_after_template = "admin/rule_try.html"
     conditional_fields = {
         name: " || ".join(f"effect == '{effect}'" for effect, used in USES.items() if name in used) for name in UNUSED
@@ -89,6 +99,25 @@ class RuleAdmin(ConfigurationAdmin):
         ),
         (_("Then"), {"fields": ["effect", "approvals", "team", "message"]}),
     ]
+
+    def changeform_view(self, request: Any, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
+        if request.method == "POST" and self.has_view_permission(request):
+            self._ask_first(request, self.get_object(request, object_id) if object_id else None)
+        return super().changeform_view(request, object_id, *args, **kwargs)
+
+    def _ask_first(self, request: Any, rule: Rule | None) -> None:
+        """It reads every waiting proposal, so it comes before the transaction that saves."""
+        form = self.get_form(request, rule)(request.POST, instance=rule)
+        if not form.is_valid() or request.POST.get("_confirmed") == (draft := digest(values_of(form.instance))):
+            return
+        impact = impact_of_replacing(form.instance.pk, form.instance, policy_of(request.tenant))
+        if impact.count:
+            request.impact, request.draft = impact, draft
+
+    def render_delete_form(self, request: AdminRequest, context: dict[str, Any]) -> Any:
+        # The template calls it, when the admin's transaction is over.
+        context["impact"] = partial(impact_of_replacing, context["object"].pk, None, policy_of(request.tenant))
+        return super().render_delete_form(request, context)
 
     @admin.display(description=_("reads"))
     def reads(self, rule: Rule) -> str:

@@ -9,8 +9,9 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from approvals.alerts import slack
 from approvals.models import SlackChannel, Topic
-from tenants.admin.base import ConfigurationAdmin, ConfigurationForm
+from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import secret_field
+from tenants.admin.forms import ConfigurationForm
 from tenants.connections.outcomes import Done
 
 

@@ -12,7 +12,7 @@ from approvals.policy import Policy
 from tenants.models import AuditEvent, Seal
 
 ENTERING = ("submitted", "retried", "sent_back", "undone", "passed")
-NEEDING_ANOTHER_LOOK = ("warned", "retargeted", "authority_lost", "edited")
+NEEDING_ANOTHER_LOOK = ("warned", "retargeted", "relaxed", "released", "authority_lost", "edited")
 # The most pressing comes first, and a proposal is listed once.
 ACTIONS = {
     Topic.ATTENTION: ["proposal.failed", "proposal.unknown", "proposal.executed_late"],

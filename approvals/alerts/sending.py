@@ -2,21 +2,24 @@
 
 import logging
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
-from django.db.models import F, Q
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
+from django_scopes import scope
 
 from approvals.alerts import slack
-from approvals.alerts.digest import ACTIONS, Section, sections_for
-from approvals.models import SlackChannel, Subscription
+from approvals.alerts.digest import ACTIONS, MOST_READ, Section, sections_for
+from approvals.models import AlertProgress, SlackChannel, Subscription
 from approvals.policy import Policy, current_policy
 from tenants import hints, mail
 from tenants.connections.outcomes import Done
-from tenants.models import AuditEvent
+from tenants.models import AuditEvent, Seal, Tenant
+from tenants.outages import DATABASE_LOST
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +31,32 @@ WORTH_TELLING = {action for actions in ACTIONS.values() for action in actions}
 BEHIND = Q(newest__gt=F("told"))
 
 
-def note_news(tenant_id: int, events: list[AuditEvent], first: int, **kwargs: Any) -> None:
-    if not any(event.action in WORTH_TELLING for event in events):
+def note_news() -> None:
+    """Reads each chain from where it left off, so that trouble here holds up neither sealing nor another tenant."""
+    noted = Coalesce(Subquery(AlertProgress.of_all_tenants().filter(tenant=OuterRef("pk")).values("noted")), 0)
+    unread = Seal.of_all_tenants().filter(tenant=OuterRef("pk"), number__gt=OuterRef("noted"))
+    for tenant_id in Tenant.objects.annotate(noted=noted).filter(Exists(unread)).values_list("pk", flat=True):
+        try:
+            with scope(tenant=tenant_id), transaction.atomic():
+                _read_on(tenant_id)
+        except DATABASE_LOST:
+            raise
+        except Exception:
+            logger.exception("The alerts of tenant %s could not be noted", tenant_id)
+
+
+def _read_on(tenant_id: int) -> None:
+    progress, _is_new = AlertProgress.objects.select_for_update().get_or_create(tenant_id=tenant_id)
+    unread = Seal.objects.filter(number__gt=progress.noted).order_by("number")
+    if not (seals := dict(unread.values_list("event_id", "number")[:MOST_READ])):
         return
+    first, progress.noted = progress.noted + 1, max(seals.values())
+    progress.save()
+    if AuditEvent.objects.filter(pk__in=seals, action__in=WORTH_TELLING).exists():
+        _note(tenant_id, first, progress.noted)
+
+
+def _note(tenant_id: int, first: int, last: int) -> None:
     people = current_policy(tenant_id).supervisors if settings.SENDS_MAIL else ()
     wanted = {(pk, None) for pk in people} | {(None, pk) for pk in SlackChannel.objects.values_list("pk", flat=True)}
     missing = wanted - set(Subscription.objects.values_list("member", "channel"))
@@ -40,7 +66,7 @@ def note_news(tenant_id: int, events: list[AuditEvent], first: int, **kwargs: An
     idle, gathered_at = listening.exclude(BEHIND), timezone.now() + GATHER
     idle.filter(not_before__lt=gathered_at).update(not_before=gathered_at)
     idle.update(told=first - 1, newest=first - 1)
-    listening.update(newest=first + len(events) - 1)
+    listening.update(newest=last)
 
 
 def dispatch_due() -> None:

@@ -1,7 +1,7 @@
 """What a check found, as it is stored on the proposal."""
 
 from collections.abc import Iterable
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from approvals.flags import Flag
 
@@ -13,11 +13,17 @@ class Result(TypedDict):
     text: str
     facts: list[list[str]]  # Pairs of a name and a value.
     rejects: bool
+    is_required: NotRequired[bool]  # Its `on_fail` is reject, so nothing but its yes lets the proposal through.
 
 
 def flags_of(results: Iterable[Result]) -> list[Flag]:
     return [
-        Flag(code="check_failed", message=result["text"], source=result["check"], blocks=result["rejects"])
+        Flag(
+            code="check_failed",
+            message=result["text"],
+            source=result["check"],
+            blocks=result["rejects"] or result.get("is_required", False),
+        )
         for result in results
         if result["outcome"] != "passed"
     ]

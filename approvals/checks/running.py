@@ -4,10 +4,10 @@ import json
 import logging
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals import expressions
 from approvals.checks.facts import LONGEST, Facts
@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 PATIENCE = timedelta(minutes=15)
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(seconds=30)
+BROKEN_PAUSE = timedelta(minutes=5)  # A broken check that blocks is tried again, in case it was mended.
 MARGIN = timedelta(seconds=10)
 
 
@@ -45,14 +46,19 @@ class Findings:
     @property
     def try_again_at(self) -> datetime | None:
         if self.unreachable_since is None:
-            return None
+            is_blocked = any(each["outcome"] == "broken" and each.get("is_required") for each in self.results)
+            return timezone.now() + BROKEN_PAUSE if is_blocked else None
         return timezone.now() + min(max((timezone.now() - self.unreachable_since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
 
-    def columns(self, earlier: list[Result]) -> dict[str, Any]:
+    def columns(self, earlier: list[Result], *, is_pending: bool) -> dict[str, Any]:
+        def is_silence(result: Result) -> bool:
+            """It neither raises a warning yet, nor clears one. But nobody may approve past a required check."""
+            return result["outcome"] == "unreachable" and not (is_pending and result.get("is_required"))
+
         results = self.results
-        if self.is_worth_waiting:  # Silence neither raises a warning yet, nor clears one.
+        if self.is_worth_waiting:
             last_word = {result["check"]: result for result in earlier}
-            kept = (last_word.get(each["check"]) if each["outcome"] == "unreachable" else each for each in results)
+            kept = (last_word.get(each["check"]) if is_silence(each) else each for each in results)
             results = [result for result in kept if result]
         values = {"check_results": results, "check_at": self.try_again_at, "unreachable_since": self.unreachable_since}
         if self.unreachable_since is None:
@@ -84,6 +90,8 @@ class CheckRun:
             except Exception:  # The answer is another system's. Raising would repeat the check for ever, unseen.
                 logger.exception("The check of %s broke on proposal %s", check.tool, self.proposal.pk)
                 result["text"] = f"The check of {check.tool} broke. Its answer could not be read."
+            if check.on_fail == OnFail.REJECT and result["outcome"] != "passed":
+                result["is_required"] = True
             self.findings.results.append(result)
         return self.findings
 
@@ -96,10 +104,17 @@ class CheckRun:
         return self.answers[question]
 
     def _try(self, check: Check, result: Result) -> None:
+        if not check.connection.is_active:
+            result["text"] = f"Not checked: {check.connection.name} was removed"
+            return
         answer = self._ask(check)
         if isinstance(answer, NotTaken | Ambiguous):
             self.findings.unreachable_since = self.proposal.unreachable_since or timezone.now()
             result.update({"outcome": "unreachable", "text": f"Not checked: {check.connection.name} is out of reach"})
+            return
+        if not isinstance(answer, Done) and answer.is_not_found:
+            result.update({"outcome": "failed", "text": f"Not found in {check.connection.name}"})
+            result["rejects"] = check.on_fail == OnFail.REJECT
             return
         if not isinstance(answer, Done):
             result["text"] = f"Not checked: {check.connection.name} refused. {one_line(answer.message)[:LONGEST]}"

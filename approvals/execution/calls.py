@@ -13,7 +13,11 @@ def build_call(proposal: Proposal, policy: Policy) -> Call:
     kind = policy.kind_of(proposal)
     if kind.is_tool_call:
         tool, given = proposal.payload["tool"], proposal.payload["arguments"]
-        return Call(key=proposal.key, tool=tool, arguments=given, traceparent=proposal.traceparent)
+        known = policy.tool_of(proposal)
+        definition = known.accepted if known and kind.connection.connector.defines_own_tools else None
+        return Call(
+            key=proposal.key, tool=tool, arguments=given, traceparent=proposal.traceparent, definition=definition
+        )
     if not kind.connection.connector.has_tools:
         data = {
             "id": str(proposal.pk),

@@ -20,7 +20,9 @@ def _ask(proposal: Proposal, policy: Policy) -> Outcome | None:
     connector = proposal.connection.connector  # The one that it was sent to, wherever its kind goes now.
     found = connector.look_up(Call(**(proposal.call or {})["request"])) if connector.can_look_up else None
     lookup = policy.lookups.get(proposal.kind_id)
-    if isinstance(found, Done | Refused) or lookup is None or proposal.state == State.EXECUTED:
+    if isinstance(found, Done | Refused) or proposal.state == State.EXECUTED:
+        return found
+    if lookup is None or not lookup.connection.is_active or proposal.erased_at:
         return found
     try:
         return _ask_tool(lookup, proposal, policy)

@@ -1,6 +1,7 @@
 """Kinds that a tenant defines with a JSON Schema: wholly its own, or a built-in one with more fields."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -18,12 +19,41 @@ ROOM_FOR_A_VALUE = 100  # Characters. A longer one is read in the panel.
 NEVER_EDITED = {"customer_id", "customer_name", "payment_id"}
 
 
+def _tidy(payload: Payload, name: str, parse: Callable[[Any], Any]) -> None:
+    try:
+        if name and name in payload:
+            payload[name] = parse(payload[name])
+    except ValueError as error:
+        raise Invalid([(name, str(error))]) from error
+
+
 class Templated(Shape):
     """Its line is a template. A field that the template leaves out makes the card say Review."""
 
     template: str
+    schema: Schema
     currency_field = "currency"
     customer_field = "customer_id"
+
+    def _check_with_money(self, payload: Payload) -> None:
+        """Checks it against the schema, once its amount and currency are in the form in which they are stored."""
+        _tidy(payload, self.currency_field, money.currency_code)
+        has_amount = bool(self.amount_field) and self.amount_field in payload
+        if has_amount and self.currency_field not in payload:
+            raise Invalid([(self.currency_field, _("An amount needs its currency."))])
+        _tidy(
+            payload,
+            self.amount_field,
+            lambda value: format(money.parse_amount(value, payload[self.currency_field]), "f"),
+        )
+        # An amount is stored as a string, whichever type the schema gives it.
+        is_number = has_amount and not self.schema.takes_text(self.amount_field)
+        self.schema.check(payload | ({self.amount_field: float(payload[self.amount_field])} if is_number else {}))
+
+    def _with_amount_control(self, terms: list[Term]) -> list[Term]:
+        return [
+            replace(term, control="amount", choices=()) if term.name == self.amount_field else term for term in terms
+        ]
 
     def _part(self, name: str, payload: Payload) -> Part:
         if name not in payload:
@@ -70,23 +100,9 @@ class Own(Templated):
     def validate(self, payload: Payload) -> Payload:
         payload = self.schema.without_nulls(payload)
 
-        def tidy(name: str, parse: Callable[[Any], Any]) -> None:
-            try:
-                if name and name in payload:
-                    payload[name] = parse(payload[name])
-            except ValueError as error:
-                raise Invalid([(name, str(error))]) from error
-
         for name in (self.subject_field, self.customer_field):
-            tidy(name, lambda value: value if parse_id(value) and isinstance(value, int) else parse_id(value))
-        tidy(self.currency_field, money.currency_code)
-        has_amount = bool(self.amount_field) and self.amount_field in payload
-        if has_amount and self.currency_field not in payload:
-            raise Invalid([(self.currency_field, _("An amount needs its currency."))])
-        tidy(self.amount_field, lambda value: format(money.parse_amount(value, payload[self.currency_field]), "f"))
-        # An amount is stored as a string, whichever type the schema gives it.
-        is_number = has_amount and not self.schema.takes_text(self.amount_field)
-        self.schema.check(payload | ({self.amount_field: float(payload[self.amount_field])} if is_number else {}))
+            _tidy(payload, name, lambda value: value if parse_id(value) and isinstance(value, int) else parse_id(value))
+        self._check_with_money(payload)
         return payload
 
     def json_schema(self) -> dict[str, Any]:
@@ -107,11 +123,7 @@ class Own(Templated):
 
     def terms(self, payload: Payload) -> list[Term]:
         fixed = NEVER_EDITED | {self.subject_field, self.customer_field, self.currency_field}
-        return [
-            Term(term.path, term.label, term.value, "amount") if term.name == self.amount_field else term
-            for term in self.schema.terms(payload)
-            if term.name not in fixed
-        ]
+        return self._with_amount_control([term for term in self.schema.terms(payload) if term.name not in fixed])
 
 
 class Extended(Templated):
@@ -120,12 +132,19 @@ class Extended(Templated):
         self.base, self.template = base, template
         self.inherited = base.model.model_fields.keys()
         self.schema = Schema(schema, inherited=self.inherited)
+        # Fields of its own by these two names are money too, and count toward limits and totals.
+        self.adds_money = {"amount", "currency"} <= self.schema.properties.keys() - self.inherited
+        if not self.adds_money and "amount" not in self.inherited:
+            self.amount_field = ""
 
     def validate(self, payload: Payload) -> Payload:
         own = {name: value for name, value in payload.items() if name not in self.inherited}
         validated = self.base.validate({name: value for name, value in payload.items() if name not in own})
         validated |= self.schema.without_nulls(own)
-        self.schema.check(validated)
+        if self.adds_money:
+            self._check_with_money(validated)
+        else:
+            self.schema.check(validated)
         return validated
 
     def json_schema(self) -> dict[str, Any]:
@@ -142,10 +161,14 @@ class Extended(Templated):
         )
 
     def sample(self) -> Payload:
-        return self.schema.sample() | self.base.sample()
+        return (
+            self.schema.sample()
+            | self.base.sample()
+            | ({"amount": "129.90", "currency": "EUR"} if self.adds_money else {})
+        )
 
     def keys(self, payload: Payload) -> Keys:
-        return self.base.keys(payload)
+        return self.base.keys(payload if self.amount_field else payload | {"currency": ""})
 
     def line(self, payload: Payload, verified_name: str = "") -> Line:
         if self.template:
@@ -157,8 +180,9 @@ class Extended(Templated):
         return Line(parts, line.reason, line.shows_all_terms and not any(self._is_too_long(payload[n]) for n in own))
 
     def terms(self, payload: Payload) -> list[Term]:
-        own = [term for term in self.schema.terms(payload) if term.name not in {*self.inherited, *NEVER_EDITED}]
-        return self.base.terms(payload) + own
+        fixed = {*self.inherited, *NEVER_EDITED, *(["currency"] if self.adds_money else [])}
+        own = [term for term in self.schema.terms(payload) if term.name not in fixed]
+        return self.base.terms(payload) + self._with_amount_control(own)
 
     def action(self, payload: Payload) -> str:
         return self.base.action(payload)

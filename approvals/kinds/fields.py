@@ -86,7 +86,9 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        known = {field.alias or name for name, field in cls.model_fields.items()}
-        return {name: value for name, value in data.items() if value is not None or name not in known}
+        return without_nulls(cls, data) if isinstance(data, dict) else data
+
+
+def without_nulls(model: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
+    known = {field.alias or name for name, field in model.model_fields.items()}
+    return {name: value for name, value in data.items() if value is not None or name not in known}

@@ -112,7 +112,7 @@ class BuiltIn(Shape):
         return dict(self.example)
 
     def keys(self, payload: Payload) -> Keys:
-        currency = payload.get("currency", "")
+        currency = payload.get("currency", "") if "amount" in payload else ""
         minor = money.to_minor(payload["amount"], currency) if currency else None
         return Keys(payload[self.subject_field], payload.get("customer_id", ""), minor, currency)
 

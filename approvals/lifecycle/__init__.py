@@ -5,10 +5,11 @@ from approvals.lifecycle.change import changed
 from approvals.lifecycle.checking import finish_checks, recheck, start_checks
 from approvals.lifecycle.decisions import approve, edit, reject, undo
 from approvals.lifecycle.endings import expire, withdraw
-from approvals.lifecycle.erasing import can_erase, erase
+from approvals.lifecycle.erasing import can_erase, erase, erase_mentions
 from approvals.lifecycle.lookups import finish_lookup, start_lookup
-from approvals.lifecycle.reassessment import escalate, follow_configuration
+from approvals.lifecycle.reassessment import escalate
 from approvals.lifecycle.recovery import dismiss, resolve, retry
+from approvals.lifecycle.restoring import hold_everything_open, refresh, release
 from approvals.lifecycle.sharing import add_note, pass_on
 from approvals.lifecycle.submission import Submission, submit
 
@@ -24,16 +25,19 @@ __all__ = [
     "dismiss",
     "edit",
     "erase",
+    "erase_mentions",
     "escalate",
     "expire",
     "finish_checks",
     "finish_lookup",
-    "follow_configuration",
+    "hold_everything_open",
     "lapse",
     "pass_on",
     "recheck",
     "record_outcome",
+    "refresh",
     "reject",
+    "release",
     "resolve",
     "retry",
     "start_checks",

@@ -11,6 +11,7 @@ from approvals.checks.running import Findings, time_needed
 from approvals.execution.calls import build_call
 from approvals.execution.retries import LEASE_MARGIN, may_send_again
 from approvals.expressions import ExpressionError
+from approvals.flags import obstacle
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.checking import take_findings
 from approvals.lifecycle.locks import locked
@@ -18,7 +19,7 @@ from approvals.lifecycle.outcomes import end, stumble, succeed
 from approvals.lifecycle.reassessment import reassess
 from approvals.models import Kind, Proposal, State
 from approvals.policy import Policy
-from tenants import statements
+from tenants import origin, statements
 from tenants.audit import digest
 from tenants.connections.base import Call
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome
@@ -53,6 +54,8 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
     """The sole right to make the next attempt, if one is due."""
     with locked(proposal_id) as proposal:
         if proposal.run_at is None or proposal.lease or policy.is_braked(proposal):
+            return None
+        if proposal.is_on_hold or origin.is_restored():
             return None
         if proposal.run_at <= timezone.now():
             held = None  # If there was one, it has run out, and its findings are stale.
@@ -104,7 +107,7 @@ def _subject_mark(proposal: Proposal) -> int | None:
     """Changes whenever another action on the subject starts or ends, which outdates the facts."""
     if not proposal.subject:
         return None
-    attempted = Proposal.objects.filter(subject=proposal.subject, attempts__gt=0)
+    attempted = Proposal.objects.filter(subject_key=proposal.subject_key, attempts__gt=0)
     mark: int | None = attempted.aggregate(mark=Sum("sequence"))["mark"]
     return mark
 
@@ -115,7 +118,7 @@ def _first_call(proposal: Proposal, policy: Policy) -> Call | None:
     try:
         return build_call(proposal, policy)
     except ExpressionError as error:
-        end(proposal, policy, State.FAILED, Blocked("bad_arguments", f"The arguments could not be built. {error}"))
+        end(proposal, State.FAILED, Blocked("bad_arguments", f"The arguments could not be built. {error}"))
         return None
 
 
@@ -125,7 +128,9 @@ def must_wait(proposal: Proposal) -> bool:
     if proposal.after_id and not Proposal.objects.filter(pk=proposal.after_id, state=State.EXECUTED).exists():
         keep_books(proposal, {"run_at": None})
         return True
-    if proposal.subject and statements.exists(Proposal, "subject = %s AND state = 'executing'", proposal.subject):
+    if proposal.subject and statements.exists(
+        Proposal, "subject_key = %s AND state = 'executing'", proposal.subject_key
+    ):
         keep_books(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
         return True
     return False
@@ -135,11 +140,13 @@ def _repeated_call(proposal: Proposal, policy: Policy) -> Call | None:
     kind, call = policy.kind_of(proposal), Call(**(proposal.call or {})["request"])
     if kind.target_digest != proposal.target_digest:
         trouble = Blocked("target_changed", "The kind's target was changed between two attempts.")
+    elif objection := obstacle(policy.objections_to_target(proposal)):
+        trouble = Blocked("target_changed", f"{objection}.")
     elif proposal.may_have_happened and not may_send_again(proposal, kind.connection, call):
         trouble = Blocked("no_longer_idempotent", "An attempt may have worked, and repeating it is no longer safe.")
     else:
         return call
-    end(proposal, policy, State.UNKNOWN if proposal.may_have_happened else State.FAILED, trouble)
+    end(proposal, State.UNKNOWN if proposal.may_have_happened else State.FAILED, trouble)
     return None
 
 

@@ -35,7 +35,7 @@ def finish_checks(policy: Policy, started: Proposal, findings: Findings) -> None
 
 
 def take_findings(proposal: Proposal, policy: Policy, findings: Findings) -> None:
-    values = findings.columns(proposal.check_results)
+    values = findings.columns(proposal.check_results, is_pending=proposal.state == State.PENDING)
     rejecting = next((result for result in values["check_results"] if result["rejects"]), None)
     # Edited terms are a supervisor's, who gets the chance to mend them.
     if rejecting and proposal.original_payload is None:

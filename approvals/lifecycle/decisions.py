@@ -37,8 +37,7 @@ def edit(
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.PENDING)
-        # Earlier approvals may be enough by now, but must not release terms that this person is correcting.
-        assessment = reassess(proposal, policy, may_go_ahead=False)
+        assessment = reassess(proposal, policy)
         if proposal.version != version:
             raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
         payload = edited_payload(policy.kind_of(proposal), proposal.payload, typed) if typed else proposal.payload
@@ -50,9 +49,6 @@ def edit(
                 [("", _("These terms cannot be approved. %s") % retold(assessment.obstacle, proposal.currency))]
             )
         holder = assessment.authority.holder_for(member)
-        if holder is None and assessment.is_cleared:
-            reassess(proposal, policy)
-            raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
         if holder is None:
             raise assessment.authority.refusal_for(member)
         # Nobody approves a warning that they have not seen, even one that their own edit brought up.

@@ -21,6 +21,8 @@ def withdraw(proposer: Principal, proposal_id: UUID) -> Proposal:
             raise Proposal.DoesNotExist
         if proposal.state != State.PENDING:
             raise Conflict(f"Only a pending proposal can be withdrawn, and this one is {proposal.state}.")
+        if proposal.is_on_hold:
+            raise Conflict("Mehet was restored from a backup, and this proposal may have been carried out since.")
         change(proposal, "withdrawn", {"state": State.WITHDRAWN}, actor=proposer)
         withdraw_followers(proposal)
     return proposal
@@ -28,7 +30,7 @@ def withdraw(proposer: Principal, proposal_id: UUID) -> Proposal:
 
 def expire(proposal_id: UUID) -> None:
     with locked(proposal_id) as proposal:
-        if proposal.state == State.PENDING and proposal.expires_at <= timezone.now():
+        if proposal.has_run_out:
             change(proposal, "expired", {"state": State.EXPIRED})
             withdraw_followers(proposal)
 

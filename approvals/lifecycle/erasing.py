@@ -3,17 +3,19 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.kinds import BUILT_IN
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
+from approvals.mentions import ERASED, Mentions
 from approvals.models import Decision, Kind, Proposal
 from approvals.policy import Policy
 from approvals.searching import with_words
+from tenants.connections.redaction import map_texts
 from tenants.models import AuditText
 
-ERASED = "[erased]"
+REMARKS = ("rationale", "evidence", "metadata", "result", "error", "check_results", "search_text")
 
 
 def _blanked(value: Any) -> Any:
@@ -23,36 +25,73 @@ def _blanked(value: Any) -> Any:
     return [_blanked(item) for item in value] if isinstance(value, list) else ERASED
 
 
-def _impersonal(payload: dict[str, Any], kind: Kind) -> dict[str, Any]:
+def _keeps_subject(kind: Kind) -> bool:
+    """The subject of a tenant's own kind may be a name or an address."""
+    return not (kind.is_own or kind.is_tool_call)
+
+
+def _booked_fields(kind: Kind) -> set[str]:
     kept = {kind.shape.amount_field, kind.fields.get("currency", "currency")}
-    if kind.family in BUILT_IN:  # The subject of a tenant's own kind may be a name or an address.
+    if _keeps_subject(kind):
         kept |= {kind.shape.subject_field, "effective_date"}
-    if kind.is_tool_call:
-        kept |= {"connection", "tool"}
-    return {name: value if name in kept else _blanked(value) for name, value in payload.items()}
+    return kept | {"connection", "tool"} if kind.is_tool_call else kept
 
 
-def can_erase(proposal: Proposal) -> bool:
-    return proposal.is_settled and not proposal.needs_attention and not proposal.is_provisional
+def _impersonal(payload: dict[str, Any], kind: Kind) -> dict[str, Any]:
+    return {name: value if name in _booked_fields(kind) else _blanked(value) for name, value in payload.items()}
 
 
-def erase(policy: Policy, proposal_id: UUID) -> bool:
+def can_erase(proposal: Proposal, *, is_overdue: bool = False) -> bool:
+    """Once it `is_overdue` for retention, nobody is still going to attend to it."""
+    is_attended_to = is_overdue or not proposal.needs_attention
+    return proposal.is_settled and is_attended_to and not (proposal.is_provisional or proposal.is_on_hold)
+
+
+def erase(policy: Policy, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
     with locked(proposal_id) as proposal:
-        if not can_erase(proposal):
+        if not can_erase(proposal, is_overdue=is_overdue):
             return False
         kind, original = policy.kind_of(proposal), proposal.original_payload
-        subject = proposal.subject if kind.family in BUILT_IN else ""
+        subject = proposal.subject if _keeps_subject(kind) else ""
+        # A refund can still come back, and the request by which Mehet asks holds only the payment and the amount.
+        is_watched = proposal.look_at and proposal.connection.connector.may_fail_late
         keep_books(
             proposal,
-            dict.fromkeys(["rationale", "customer", "verified_name"], "")
-            | dict.fromkeys(["call", "result", "look_at"])
-            | {"evidence": [], "metadata": {}, "flags": [], "check_results": [], "subject": subject}
+            dict.fromkeys(["rationale", "customer", "customer_key", "verified_name"], "")
+            | dict.fromkeys(["result", "waived_flags", *([] if is_watched else ["call", "look_at"])])
+            | {"evidence": [], "metadata": {}, "flags": [], "check_results": []}
+            | {"subject": subject, "subject_key": subject and proposal.subject_key}
             | {"payload": _impersonal(proposal.payload, kind)}
             | {"original_payload": original and _impersonal(original, kind)}
             | {"error": proposal.error and proposal.error | {"message": ERASED}}
             | {"search_text": with_words("", subject, proposal.reference)},
         )
         Decision.objects.filter(proposal=proposal).update(line=ERASED, reason="")
-        AuditText.objects.filter(event__object_type="proposal", event__object_id=str(proposal.pk)).delete()
-        change(proposal, "erased", {"erased_at": timezone.now()})
+        _texts_of(proposal).delete()
+        change(proposal, "erased", {"erased_at": timezone.now(), "needs_attention": False})
     return True
+
+
+def _texts_of(proposal: Proposal) -> QuerySet[AuditText]:
+    return AuditText.objects.filter(event__object_type="proposal", event__object_id=str(proposal.pk))
+
+
+def erase_mentions(policy: Policy, proposal_id: UUID, mentions: Mentions) -> None:
+    """For another customer's proposal. Its own ids and name stay, and so do its terms until it has settled."""
+    with locked(proposal_id) as proposal:
+        kind, names = policy.kind_of(proposal), [*REMARKS, *(["call"] if proposal.is_settled else [])]
+        values = {name: map_texts(getattr(proposal, name), mentions.erased, keys=False) for name in names}
+        values["flags"] = [flag | {"message": mentions.erased(flag["message"])} for flag in proposal.flags]
+        own = {*_booked_fields(kind), *kind.fields.values(), "customer_id", "customer_name"}
+        for column in ("payload", "original_payload") if proposal.is_settled else ():
+            values[column] = (payload := getattr(proposal, column)) and {
+                name: value if name in own else map_texts(value, mentions.erased, keys=False)
+                for name, value in payload.items()
+            }
+        keep_books(proposal, values)
+        for decision in Decision.objects.filter(proposal=proposal):
+            decision.line, decision.reason = mentions.erased(decision.line), mentions.erased(decision.reason)
+            decision.save(update_fields=["line", "reason"])
+        # The chain vouches for each text as a whole, so one can go but not change.
+        _texts_of(proposal).filter(pk__in=[text.pk for text in _texts_of(proposal) if mentions(text.content)]).delete()
+        change(proposal, "redacted", {})

@@ -1,6 +1,5 @@
 """What must be so before a person may act on a proposal."""
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import Decision, Proposal, State
@@ -22,7 +21,7 @@ def require_state(proposal: Proposal, policy: Policy, version: int, *states: str
         raise Conflict(_what_became_of(proposal, policy))
     if proposal.version != version:
         raise Conflict(_("The proposal has changed since you saw it. Look at it again."))
-    if proposal.state == State.PENDING and proposal.expires_at <= timezone.now():
+    if proposal.has_run_out:
         raise Conflict(_("The proposal has expired."))
 
 

@@ -14,15 +14,15 @@ from approvals.refusals import Outdated
 from tenants import logs, statements
 
 PLACE = """
-    pg_advisory_xact_lock(hashtextextended('s' || COALESCE(NULLIF(subject, ''), repeat_digest), tenant_id)),
-    CASE WHEN customer <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || customer, tenant_id)) END
+    pg_advisory_xact_lock(hashtextextended('s' || COALESCE(NULLIF(subject_key, ''), repeat_digest), tenant_id)),
+    CASE WHEN customer_key <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || customer_key, tenant_id)) END
 """
-NEW = "(VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject, customer, repeat_digest)"
+NEW = "(VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject_key, customer_key, repeat_digest)"
 
 
 def lock_place_of(new: Proposal) -> None:
     if connection.vendor == "postgresql":
-        values = [new.tenant_id, new.subject, new.customer, new.repeat_digest]
+        values = [new.tenant_id, new.subject_key, new.customer_key, new.repeat_digest]
         statements.run(f"SELECT {PLACE} FROM {NEW}", values)  # noqa: S608
 
 

@@ -11,7 +11,6 @@ from approvals.execution.watching import next_look
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.outcomes import end, succeed
-from approvals.lifecycle.reassessment import reassess_siblings
 from approvals.models import Proposal, State
 from approvals.policy import Policy
 from tenants.connections.outcomes import Done, Indeterminate, Outcome, Refused
@@ -33,7 +32,7 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
         if proposal.look_at != started.look_at or proposal.key != started.key:
             return
         if isinstance(found, Refused) and proposal.state in (State.EXECUTED, State.UNKNOWN, State.FAILED):
-            _fail_by_its_word(proposal, policy, found)
+            _fail_by_its_word(proposal, found)
             return
         if isinstance(found, Done) and proposal.state == State.EXECUTED:
             if (found.result, found.is_provisional) != (proposal.result, proposal.is_provisional):
@@ -42,7 +41,7 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
             succeed(proposal, policy, proposal.key, found, looked_up=True)
         elif isinstance(found, Indeterminate) and proposal.is_provisional:
             doubt: Values = {"result": None, "is_provisional": False, "may_have_happened": True}
-            end(proposal, policy, State.UNKNOWN, found, doubt)
+            end(proposal, State.UNKNOWN, found, doubt)
         is_final = proposal.state == State.EXECUTED and not proposal.is_provisional
         look_at = next_look(
             proposal,
@@ -54,11 +53,10 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
         keep_books(proposal, {"look_at": look_at})
 
 
-def _fail_by_its_word(proposal: Proposal, policy: Policy, refusal: Refused) -> None:
+def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     """Also where a person has said so already, since only the target's word gives a retry a new key."""
     values: Values = {"refused_by_target": True, "may_have_happened": False, "doubt_overruled": False}
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
         refusal = replace(refusal, message=f"It was accepted, and failed later. {refusal.message}")
-    end(proposal, policy, State.FAILED, refusal, values)
-    reassess_siblings(proposal, policy)  # They counted it as paid.
+    end(proposal, State.FAILED, refusal, values)

@@ -45,7 +45,7 @@ def void_approvals(proposal: Proposal) -> None:
 
 def void_and_raise_version(proposal: Proposal) -> Values:
     void_approvals(proposal)
-    return {"version": proposal.version + 1}
+    return {"version": proposal.version + 1, "is_carried_over": False, "waived_flags": None}
 
 
 def as_pending(proposal: Proposal) -> Values:

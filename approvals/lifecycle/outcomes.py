@@ -9,7 +9,6 @@ from approvals.execution.retries import next_step
 from approvals.execution.watching import next_look
 from approvals.lifecycle.change import change
 from approvals.lifecycle.endings import release_followers, withdraw_followers
-from approvals.lifecycle.reassessment import reassess_siblings
 from approvals.models import Proposal, State
 from approvals.policy import Policy
 from tenants.connections.outcomes import Ambiguous, Done, Refused, Trouble
@@ -32,8 +31,6 @@ def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, look
         values["version"] = proposal.version + 1
     change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
     release_followers(proposal)
-    if previous == State.UNKNOWN:
-        reassess_siblings(proposal, policy)
 
 
 def stumble(proposal: Proposal, policy: Policy, trouble: Trouble) -> None:
@@ -47,10 +44,10 @@ def stumble(proposal: Proposal, policy: Policy, trouble: Trouble) -> None:
         change(proposal, "postponed", values, data={"code": trouble.code}, text={"reason": trouble.message})
     else:
         values["refused_by_target"] = step == State.FAILED and isinstance(trouble, Refused)
-        end(proposal, policy, step, trouble, values)
+        end(proposal, step, trouble, values)
 
 
-def end(proposal: Proposal, policy: Policy, state: State, trouble: Trouble, values: Values | None = None) -> None:
+def end(proposal: Proposal, state: State, trouble: Trouble, values: Values | None = None) -> None:
     message = trouble.message
     if state == State.UNKNOWN and not isinstance(trouble, Ambiguous):
         message += " An earlier attempt may have worked."
@@ -60,5 +57,3 @@ def end(proposal: Proposal, policy: Policy, state: State, trouble: Trouble, valu
     change(proposal, state.value, ending | (values or {}), data={"code": trouble.code}, text={"reason": message})
     if state == State.FAILED:
         withdraw_followers(proposal)
-    else:
-        reassess_siblings(proposal, policy)

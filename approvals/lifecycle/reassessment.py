@@ -7,7 +7,7 @@ from django.utils import timezone
 from approvals.assessment import Assessment, Values, assess
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.moves import as_approved, as_pending, void_and_raise_version
+from approvals.lifecycle.moves import as_pending, void_and_raise_version
 from approvals.models import WAITING, Decision, Proposal, State
 from approvals.policy import Policy
 from tenants import statements
@@ -15,7 +15,7 @@ from tenants import statements
 # A change to these alone is no event in the proposal's life.
 BOOKKEEPING = {
     *("config_version", "audience", "is_stuck", "subject_total_minor", "customer_total_minor"),
-    *("checks_digest", "check_at", "checked_at", "unreachable_since"),
+    *("checks_digest", "check_at", "checked_at", "unreachable_since", "is_outdated", "waived_flags", "tool_digest"),
 }
 
 
@@ -35,14 +35,9 @@ def requeue(proposal: Proposal, policy: Policy, changes: Values | None = None) -
 
 
 def reassess(
-    proposal: Proposal,
-    policy: Policy,
-    changes: Values | None = None,
-    *,
-    verb: str = "reassessed",
-    may_go_ahead: bool = True,
+    proposal: Proposal, policy: Policy, changes: Values | None = None, *, verb: str = "reassessed"
 ) -> Assessment:
-    """The caller holds the subject's lock. Unless `may_go_ahead`, a pending proposal stays pending."""
+    """The caller holds the subject's lock. It never completes an approval, which only a person's act does."""
     changes, approvals = changes or {}, standing_approvals(proposal)
     automatic = any(approval.member_id is None for approval in approvals)
     assessment = assess(proposal, policy, changes, approvals=approvals, may_be_automatic=automatic)
@@ -54,9 +49,9 @@ def reassess(
         changes, verb = changes | as_pending(proposal), "sent_back"
         assessment = assess(proposal, policy, changes, approvals=approvals, entering=True)
 
-    if assessment.has_new_warning or retargeted:
+    if assessment.has_new_warning or retargeted or _needs_less(proposal, assessment):
         # The timeline gets one verb, and these say more than "sent back".
-        verb = "warned" if assessment.has_new_warning else "retargeted"
+        verb = "warned" if assessment.has_new_warning else "retargeted" if retargeted else "relaxed"
         assessment = assess(proposal, policy, changes | void_and_raise_version(proposal), entering=goes_back)
     elif lapsed := assessment.authority.lapsed:
         verb = "authority_lost"
@@ -65,9 +60,6 @@ def reassess(
     values = {name: value for name, value in assessment.values.items() if getattr(proposal, name) != value}
     if proposal.state == State.APPROVED and not goes_back:
         values.pop("audience", None)  # Nobody is left to ask, and those who saw it may still want to undo it.
-    is_open = proposal.state == State.PENDING and proposal.expires_at > timezone.now()
-    if may_go_ahead and is_open and assessment.is_cleared:
-        values, verb = values | as_approved(policy), "sufficed"
     if values.keys() - BOOKKEEPING or assessment.authority.lapsed:
         new = [flag["message"] for flag in assessment.values["flags"] if flag not in proposal.flags]
         found = [result["text"] for result in values.get("check_results", []) if result["text"]]
@@ -77,21 +69,17 @@ def reassess(
     return assessment
 
 
-def reassess_siblings(proposal: Proposal, policy: Policy) -> None:
-    if proposal.subject:
-        siblings = Proposal.objects.filter(subject=proposal.subject, family=proposal.family, state__in=WAITING)
-        for sibling in siblings.select_for_update(no_key=True).exclude(pk=proposal.pk):
-            reassess(sibling, policy)
+def _needs_less(proposal: Proposal, assessment: Assessment) -> bool:
+    """Whoever approves it, or has, does so on the word of a card that promised more people."""
+    has_fewer_people = assessment.values["approvals_needed"] < proposal.approvals_needed
+    has_fewer_teams = not set(proposal.teams_needed) <= set(assessment.values["teams_needed"])
+    is_met = not assessment.authority.outstanding  # As when its one approver has joined the missing team.
+    return proposal.state == State.PENDING and (has_fewer_people or has_fewer_teams or is_met)
 
 
 def bring_up_to_date(proposal: Proposal, policy: Policy) -> None:
-    if proposal.state in WAITING and proposal.config_version < policy.tenant.config_version:
+    if proposal.state in WAITING and (proposal.is_outdated or proposal.config_version < policy.tenant.config_version):
         reassess(proposal, policy)
-
-
-def follow_configuration(policy: Policy, proposal_id: UUID) -> None:
-    with locked(proposal_id) as proposal:
-        bring_up_to_date(proposal, policy)
 
 
 def escalate(policy: Policy, proposal_id: UUID) -> None:

@@ -9,7 +9,7 @@ from approvals.lifecycle.change import change
 from approvals.lifecycle.endings import release_followers, withdraw_followers
 from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import reassess_siblings, requeue
+from approvals.lifecycle.reassessment import requeue
 from approvals.models import Proposal, State
 from approvals.policy import policy_of
 from approvals.refusals import Conflict, Invalid
@@ -72,7 +72,6 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
         }
         change(proposal, "resolved", values, actor=member, text={"reason": note})
         (withdraw_followers if failed else release_followers)(proposal)
-        reassess_siblings(proposal, policy)
     return proposal
 
 

@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from approvals.assessment import assess
+from approvals.ids import id_key
 from approvals.kinds.shape import Payload
 from approvals.lifecycle.change import announce, change
 from approvals.lifecycle.endings import reject_in_the_name_of, withdraw_as_orphan
@@ -20,6 +21,11 @@ from approvals.searching import with_words
 from tenants import statements
 from tenants.audit import digest
 from tenants.models import Principal
+
+_UNSETTLED = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
+EQUAL_OR_EDITED = f"""
+    id IN ({_UNSETTLED} AND repeat_digest = %s UNION ALL {_UNSETTLED} AND original_payload IS NOT NULL AND subject = %s)
+"""
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
         request_digest=digest([kind.name, payload, str(submission.after), *extras]),
         repeat_digest=digest([kind.name, payload]),
         lifetime=timedelta(seconds=min(submission.expires_in or kind.expires_in, kind.expires_in)),
+        subject_key=id_key(keys.subject),
+        customer_key=id_key(keys.customer),
         proposed_minor=keys.amount_minor,
         search_text=with_words("", payload, submission.rationale),
         **asdict(keys),
@@ -85,13 +93,10 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 
 def _with_equal_payload(new: Proposal) -> Proposal | None:
     """Of an edited proposal the agent sees two payloads, and may send either again."""
-    if new.subject:
-        near = statements.select(Proposal, "subject = %s AND settled_at IS NULL", new.subject)
-    else:
-        own = "proposer_id = %s AND settled_at IS NULL AND "
-        near = statements.select(Proposal, own + "repeat_digest = %s", new.proposer_id, new.repeat_digest)
-        near += statements.select(Proposal, own + "original_payload IS NOT NULL", new.proposer_id)
-    near = [row for row in near if (row.proposer_id, row.kind_id) == (new.proposer_id, new.kind_id)]
+    near = statements.select(
+        Proposal, EQUAL_OR_EDITED, new.proposer_id, new.repeat_digest, new.proposer_id, new.subject
+    )
+    near = [row for row in near if row.kind_id == new.kind_id]
     equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
     return min(equal, key=lambda row: row.created_at, default=None)
 

@@ -1,14 +1,16 @@
-from approvals.models.alerts import SlackChannel, Subscription, Topic
+from approvals.models.alerts import AlertProgress, SlackChannel, Subscription, Topic
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
 from approvals.models.kind import Kind
-from approvals.models.proposal import OUTCOMES, SETTLED, WAITING, Proposal, State
+from approvals.models.proposal import COMMITTED, OUTCOMES, SETTLED, WAITING, Proposal, State
 from approvals.models.rule import Effect, Rule
 
 __all__ = [
+    "COMMITTED",
     "OUTCOMES",
     "SETTLED",
     "WAITING",
+    "AlertProgress",
     "Check",
     "Decision",
     "Effect",

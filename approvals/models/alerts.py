@@ -4,7 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tenants import encryption
-from tenants.models import Configuration, Member, Team, TenantOwned
+from tenants.models import Configuration, Member, Team, Tenant, TenantOwned
 from tenants.models.connection import validate_url
 from tenants.models.tenant import languages
 
@@ -74,3 +74,13 @@ class Subscription(TenantOwned):
 
     def __str__(self) -> str:
         return str(self.member or self.channel)
+
+
+class AlertProgress(TenantOwned):
+    """How far along a tenant's audit chain the subscriptions have been brought."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    noted = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Alerts up to seal {self.noted}"

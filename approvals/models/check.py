@@ -1,6 +1,5 @@
-from functools import cached_property
-
 from django.db import models
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.kind import Kind
@@ -97,4 +96,5 @@ class Check(Question):
     def fingerprint(self) -> str:
         """Changes with anything that could change its result."""
         asking = [self.connection.url, self.tool, self.arguments, self.holds, self.on_fail]
+        asking += [] if self.connection.is_active else ["removed"]
         return digest([*asking, self.ok, self.message, self.show, self.amounts, self.customer_name])[:16]

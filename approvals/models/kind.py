@@ -1,10 +1,10 @@
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.kinds import BUILT_IN

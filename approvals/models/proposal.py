@@ -5,8 +5,10 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.ids import LONGEST_KEY
 from approvals.models.kind import Kind
 from tenants.models import Connection, Principal, Team, Tenant, TenantOwned
 
@@ -26,6 +28,7 @@ class State(models.TextChoices):
 SETTLED = frozenset({State.EXECUTED, State.FAILED, State.REJECTED, State.EXPIRED, State.WITHDRAWN})
 OUTCOMES = SETTLED | {State.UNKNOWN}  # What an agent that waits is told of.
 WAITING = (State.PENDING, State.APPROVED)
+COMMITTED = (State.APPROVED, State.EXECUTING, State.EXECUTED, State.UNKNOWN)  # It may be paid, or may have been.
 PENDING = Q(state="pending")
 
 
@@ -64,6 +67,8 @@ class Proposal(TenantOwned):
     # Copied out of the payload, to compare and add up.
     subject = models.CharField(max_length=100, blank=True)
     customer = models.CharField(max_length=100, blank=True)
+    subject_key = models.CharField(max_length=LONGEST_KEY, blank=True)  # In the normal form of `approvals.ids`.
+    customer_key = models.CharField(max_length=LONGEST_KEY, blank=True)
     amount_minor = models.BigIntegerField(null=True)
     proposed_minor = models.BigIntegerField(null=True)  # Before any edit.
     currency = models.CharField(max_length=3, blank=True)
@@ -73,7 +78,13 @@ class Proposal(TenantOwned):
     config_version = models.BigIntegerField(default=0)
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+", db_index=False)
     target_digest = models.CharField(max_length=64)
+    tool_digest = models.CharField(max_length=64, blank=True)  # Of a held call's tool, as it was when proposed.
+    is_outdated = models.BooleanField(default=False)  # Something around it has changed, and the sweep has yet to look.
     flags = models.JSONField(default=list)
+    # Its approvals are older than an upgrade, which must not void them. The first assessment after the upgrade notes
+    # the warnings that it would add, and those are left out for as long as this version stands.
+    is_carried_over = models.BooleanField(default=False)
+    waived_flags = models.JSONField(null=True)
     subject_total_minor = models.BigIntegerField(default=0)
     customer_total_minor = models.BigIntegerField(default=0)
     rules_applied = models.JSONField(default=list)
@@ -100,6 +111,8 @@ class Proposal(TenantOwned):
     approved_at = models.DateTimeField(null=True)
     settled_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
+    restored_at = models.DateTimeField(null=True)  # It was open in a backup, so it may have been carried out since.
+    is_on_hold = models.BooleanField(default=False)  # After a restore, until an admin has compared it with its target.
 
     # Carrying it out. `run_at` is the end of the undo window, the back-off or the lease.
     # An approved one has none while it waits for the proposal that it comes after.
@@ -142,7 +155,7 @@ class Proposal(TenantOwned):
             models.Index(fields=["due_at"], condition=PENDING & Q(is_escalated=False), name="proposal_due"),
             models.Index(fields=["tenant"], condition=PENDING & Q(is_stuck=True), name="proposal_stuck"),
             models.Index(fields=["check_at"], condition=Q(check_at__isnull=False), name="proposal_checkable"),
-            models.Index(fields=["customer", "created_at"], name="proposal_customer"),
+            models.Index(fields=["customer_key", "created_at"], name="proposal_customer"),
             models.Index(fields=["trace_id"], name="proposal_trace"),
             models.Index(fields=["tenant", "reference"], condition=~Q(reference=""), name="proposal_reference"),
             models.Index(fields=["look_at"], condition=Q(look_at__isnull=False), name="proposal_watched"),
@@ -155,7 +168,9 @@ class Proposal(TenantOwned):
                 name="proposal_edited",
             ),
             models.Index(fields=["after"], condition=Q(after__isnull=False), name="proposal_after"),
-            models.Index(fields=["subject", "tenant"], name="proposal_subject"),
+            models.Index(fields=["subject_key", "tenant"], name="proposal_subject"),
+            models.Index(fields=["due_at"], condition=Q(is_outdated=True), name="proposal_to_reassess"),
+            models.Index(fields=["tenant", "created_at"], condition=Q(is_on_hold=True), name="proposal_on_hold"),
             models.Index(fields=["tenant", "created_at", "id"], name="proposal_history"),
             models.Index(fields=["proposer", "created_at", "id"], name="proposal_by_proposer"),
         ]
@@ -170,6 +185,11 @@ class Proposal(TenantOwned):
     @property
     def has_outcome(self) -> bool:
         return self.state in OUTCOMES
+
+    @property
+    def has_run_out(self) -> bool:
+        """One on hold does not expire, or its agent would propose anew what may have been carried out."""
+        return self.state == State.PENDING and self.expires_at <= timezone.now() and not self.is_on_hold
 
     @property
     def queued_at(self) -> datetime:

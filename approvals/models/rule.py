@@ -1,9 +1,9 @@
 import json
 from decimal import Decimal
-from functools import cached_property
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.kind import Kind

@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from approvals.authority import Authority
@@ -78,12 +78,17 @@ class Card:
         return self.member.is_supervisor and (self.proposal.state == State.APPROVED or has_approved)
 
     @property
+    def has_own_approval(self) -> bool:
+        """Only then does Undo take the place of Approve, where a late click would void a colleague's approval."""
+        return self.can_undo and self.member.pk in self.authority.approvers
+
+    @property
     def can_recover(self) -> bool:
-        return (
-            self.member.is_supervisor
-            and not self.proposal.erased_at
-            and (self.proposal.needs_attention or self.proposal.state == State.FAILED)
-        )
+        return self.member.is_supervisor and (self.proposal.needs_attention or self.can_retry)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.member.is_supervisor and self.proposal.state == State.FAILED and not self.proposal.erased_at
 
     @property
     def needs_review(self) -> bool:

@@ -12,11 +12,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals import lifecycle
-from approvals.editing import typed_in
+from approvals.editing import own_changes, typed_in
 from approvals.lifecycle.guards import require_supervisor
 from approvals.models import Proposal
 from approvals.pages.proposal import show
-from approvals.refusals import Invalid, Refusal
+from approvals.policy import policy_of
+from approvals.refusals import Conflict, Invalid, Refusal
 from tenants.access import is_htmx, member_view
 from tenants.models import Member
 
@@ -73,6 +74,9 @@ def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str)
         raise Http404 from None
     except Refusal as refusal:
         proposal = get_object_or_404(Proposal.objects.all(), pk=proposal_id)
+        if action == "edit" and isinstance(refusal, Conflict):
+            kind = policy_of(member.tenant).kind_of(proposal)
+            typed = own_changes(proposal, kind, _version(request.POST["version"].strip()), typed)
         return show(request, member, proposal, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
     if is_htmx(request):
         return show(request, member, proposal, with_panel=from_panel)

@@ -2,18 +2,18 @@
 
 import datetime
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.policy import Policy
-from approvals.searching import folded
+from approvals.searching import folded, with_id
 
 DATES = [("created", _("Proposed")), ("settled", _("Settled"))]
 MOST_NAMED = 500
@@ -73,7 +73,8 @@ class HistoryForm(forms.Form):
         if not text or self.cleaned_data["in_text"]:
             return []
         spellings = {text, text.upper(), text.lower()}
-        lookups = [Q(subject__in=spellings), Q(customer__in=spellings), Q(reference__in=spellings) & ~Q(reference="")]
+        lookups = [Q(reference__in=spellings) & ~Q(reference="")]
+        lookups.append(with_id(text))
         with suppress(ValueError):
             lookups += [Q(pk=UUID(text)), Q(trace_id=UUID(text).hex)]
         return lookups

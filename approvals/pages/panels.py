@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from urllib.parse import urlsplit
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from approvals.durations import span_of
@@ -19,7 +19,7 @@ from approvals.models import Proposal, State
 from approvals.pages.approvers import Approvers
 from approvals.pages.cards import Card
 from approvals.pages.timeline import Moment, timeline
-from approvals.refusals import Invalid, Refusal
+from approvals.refusals import Conflict, Invalid, Refusal
 from approvals.text import has_hidden
 from tenants import money
 
@@ -47,6 +47,7 @@ class Input:
     term: Term
     text: str
     error: str
+    stored: str  # What it says now, where a refused form holds something else.
 
 
 def host_of_link(url: str) -> str:
@@ -210,7 +211,9 @@ class Panel:
 
     @property
     def inputs(self) -> list[Input]:
-        return [
-            Input(input_name(term), term, self.typed.get(term.name, typed_form(term)), self.errors.get(term.name, ""))
-            for term in self.card.kind.editable_terms(self.proposal.payload)
-        ]
+        inputs = []
+        for term in self.card.kind.editable_terms(self.proposal.payload):
+            text = self.typed.get(term.name, typed_form(term))
+            stored = typed_form(term) if isinstance(self.refusal, Conflict) and text != typed_form(term) else ""
+            inputs.append(Input(input_name(term), term, text, self.errors.get(term.name, ""), stored))
+        return inputs

@@ -24,6 +24,9 @@ SENTENCES = {
     "authority_lost": _("An approval is void, because its authority no longer stands"),
     "sent_back": _("Back in the queue, because it now needs more approvals"),
     "sufficed": _("Its approvals are now enough"),
+    "relaxed": _("It now needs fewer people, so it has to be approved afresh"),
+    "restored": _("Put on hold, because Mehet was restored from a backup"),
+    "released": _("{who} released it after the restore"),
     "checked": _("Checked"),
     "overdue": _("It became overdue"),
     "escalated": _("Escalated, because it is overdue"),
@@ -40,6 +43,7 @@ SENTENCES = {
     "noted": _("{who} left a note"),
     "passed": _("{who} passed it to {team}"),
     "erased": _("Its personal data was erased"),
+    "redacted": _("Another customer's data was erased from it"),
     "dismissed": _("{who} took it off “Needs attention”"),
 }
 

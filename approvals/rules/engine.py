@@ -1,13 +1,16 @@
 """All matching rules apply, so the strictest wins and their order does not matter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import cel
 
 from approvals import expressions
 from approvals.flags import Flag
-from approvals.models import Effect, Rule
+from approvals.models import Effect, Proposal, Rule
+from approvals.policy import Policy
+from approvals.rules.gaps import gaps_in
+from approvals.variables import variables
 
 
 @dataclass
@@ -38,6 +41,15 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
     if needs_person or any(rule.effect != Effect.AUTO_APPROVE for rule in ruling.applied) or ruling.flags:
         ruling.approved_by = None
         ruling.applied = [rule for rule in ruling.applied if rule.effect != Effect.AUTO_APPROVE]
+    return ruling
+
+
+def ruling_on(proposal: Proposal, rules: Sequence[Rule], policy: Policy, *, needs_person: bool) -> Ruling:
+    if not rules:
+        return Ruling()
+    gaps = gaps_in(rules, proposal, policy.kind_of(proposal), policy.name_of(proposal.proposer_id))
+    ruling = judge(rules, expressions.context(variables(proposal, policy)), needs_person=needs_person or bool(gaps))
+    ruling.flags += gaps
     return ruling
 
 

@@ -4,7 +4,9 @@ from approvals import expressions
 from approvals.models import Check, Lookup
 from approvals.validation import refuse
 from approvals.validation.kind import validate_mapping
+from approvals.validation.names import validate_compared_texts
 from approvals.variables import sample_action_variables, sample_variables
+from tenants.models.tool import validate_offered
 
 
 def validate_question(check: Check | Lookup) -> None:
@@ -16,8 +18,10 @@ def validate_question(check: Check | Lookup) -> None:
     check.connection.connector.validate_use(check.tool, check.arguments)
     sample = (sample_action_variables if isinstance(check, Lookup) else sample_variables)(check.kind)
     validate_mapping("arguments", check.arguments, sample)
+    validate_offered(check)
     for field in ("holds", "customer_name"):
         validate_over_facts(field, getattr(check, field, ""), sample)
+    validate_compared_texts("holds", check.holds, check.kind)
 
 
 def validate_over_facts(field: str, source: str, sample: dict[str, object]) -> None:

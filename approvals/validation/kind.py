@@ -10,6 +10,7 @@ from approvals.models import Kind
 from approvals.models.kind import VERDICTS
 from approvals.validation import refuse
 from approvals.variables import sample_action_variables
+from tenants.models.tool import validate_offered
 
 LONGEST_REJECT_REASON = 200
 
@@ -38,6 +39,7 @@ def _validate_target(kind: Kind) -> None:
         if not kind.tool:
             raise refuse("tool", _("Name the tool of %s that carries it out.") % kind.connection)
         connector.validate_use(kind.tool, kind.arguments or kind.shape.sample())
+        validate_offered(kind)
         return
     cause = (
         _("%s knows by itself what to send.") if recipe else _("%s has no tools, and always gets the whole payload.")

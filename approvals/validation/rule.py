@@ -11,6 +11,7 @@ from approvals.kinds import BUILT_IN
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
 from approvals.validation import refuse
+from approvals.validation.names import validate_compared_texts
 from approvals.variables import sample_variables
 from tenants import money
 
@@ -29,6 +30,8 @@ def validate_rule(rule: Rule) -> None:
         expressions.compiled(rule.when)
     except expressions.ExpressionError as error:
         raise refuse("when", str(error)) from error
+    for kind in kinds:
+        validate_compared_texts("when", rule.when, kind)
     if rule.kind == TOOL_CALL:  # Each tool has arguments of its own, so no sample would do.
         return
     for kind in kinds:

@@ -61,3 +61,8 @@ def _validate_fields(kind: Kind) -> None:
             raise refuse("fields", _("The payload has no field %s.") % name)
     if ("amount" in kind.fields) != ("currency" in kind.fields):
         raise refuse("fields", _("Give amount and currency together, or neither."))
+    named = list(kind.fields.values())
+    if shared := [
+        name for role, name in kind.fields.items() if role in ("amount", "currency") and named.count(name) > 1
+    ]:
+        raise refuse("fields", _("%s cannot be two things at once.") % shared[0])

@@ -25,6 +25,8 @@ def _fill(subject: Subject, size: int) -> None:
         "state": state,
         "subject": "'O-' || n",
         "customer": "'C-' || n / 5",
+        "subject_key": "'o-' || n",
+        "customer_key": "'c-' || n / 5",
         "reference": "CASE WHEN n % 20 = 0 THEN '' ELSE 'R-' || n END",
         "repeat_digest": "md5(n::text)",
         "created_at": f"now() - ({size} - n) * interval '2 s'",

@@ -1,14 +1,18 @@
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from django.core import exceptions
 from pydantic import ValidationError
 
 from approvals.refusals import cause_of
 from mehet.tenantfile.schema import TenantFile
 from tenants import yaml_text
+from tenants.consistency import Inconsistent
+from tenants.models.tool import UNKNOWN_TOOL
 
 LARGEST = 1024 * 1024
 VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")  # $${NAME} stands for the text ${NAME}.
@@ -16,6 +20,26 @@ VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")  # $${NAME} stands
 
 class FileError(Exception):
     pass
+
+
+class UnknownTool(FileError):
+    pass
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Reports what a model refuses under the place in the file that it came from."""
+    try:
+        yield
+    except exceptions.ValidationError as error:
+        errors = exceptions.ValidationError(error.update_error_dict({}))
+        by_field = errors.message_dict
+        prefixes = {field: place if field == exceptions.NON_FIELD_ERRORS else f"{place}: {field}" for field in by_field}
+        is_tool = any(each.code == UNKNOWN_TOOL for listed in errors.error_dict.values() for each in listed)
+        lines = (f"{prefixes[field]}: {' '.join(by_field[field])}" for field in by_field)
+        raise (UnknownTool if is_tool else FileError)("\n".join(lines)) from None
+    except Inconsistent as error:
+        raise FileError(f"{place}: {error}") from None
 
 
 def _place(document: Any, path: Sequence[Any]) -> str:

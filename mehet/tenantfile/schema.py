@@ -1,13 +1,13 @@
 """The keys of the file. What their values may be is for the models to say, as it is in the admin."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Model
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agents.definitions import scalar_as_text
 from agents.models import Agent, Hosting
-from approvals.kinds.fields import Strict
+from approvals.kinds.fields import Strict, without_nulls
 from approvals.models import Kind
 from tenants.models import Tenant
 
@@ -47,9 +47,22 @@ Whole = Annotated[int, BeforeValidator(_not_boolean)]
 
 class Entry(Strict):
     model_config = ConfigDict(str_strip_whitespace=True)
+    # Left out, each of these means no safeguard. Left empty, it was probably meant to be one.
+    never_empty: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if empty := [name for name in cls.never_empty if name in data and data[name] is None]:
+            raise ValueError(f"{empty[0]}: It is empty. Give it a value, or take the key out.")
+        return without_nulls(cls, data)
 
 
 class TenantEntry(Entry):
+    never_empty = ("require_totp",)
+
     slug: Text
     name: Text | None = None
     timezone: str = "UTC"
@@ -61,6 +74,8 @@ class TenantEntry(Entry):
 
 
 class MemberEntry(Entry):
+    never_empty = ("limits",)
+
     email: str
     name: Text | None = None
     password: Secret = ""
@@ -93,6 +108,8 @@ class LookupEntry(Entry):
 
 
 class CheckEntry(LookupEntry):
+    never_empty = ("on_fail",)
+
     ok: Text = ""
     message: Text = ""
     show: Texts = []
@@ -123,11 +140,15 @@ class KindEntry(Entry):
 
 
 class Requirement(Entry):
+    never_empty = ("approvals", "team")
+
     approvals: Whole = 1
     team: Text | None = None
 
 
 class RuleEntry(Entry):
+    never_empty = ("when",)
+
     name: Text
     kind: Text = ""
     when: Expression = ""

@@ -1,6 +1,10 @@
 // Each key presses a control of the focused row, so it can do nothing that a click could not.
 
 import { closePanel, hasDraft, panelOf, rowOf, rows } from "./rows.js";
+import { showDropped } from "./toast.js";
+import { expectNoForm, isTyping, takeAsTyping } from "./typeahead.js";
+
+const FORMS = { r: "reject", e: "edit" };
 
 function move(li, step) {
   const all = rows();
@@ -12,7 +16,17 @@ function move(li, step) {
 function press(li, key) {
   if (key === "Enter" && panelOf(li)) return closePanel(li);
   const place = key === "u" ? li : (panelOf(li) ?? li);
-  place.querySelector(`[data-key="${key}"]`)?.click();
+  const control = place.querySelector(`[data-key="${key}"]`);
+  if (control) control.click();
+  else showDropped(li, "noSuch");
+}
+
+function openForm(li, key) {
+  const control = li && (panelOf(li) ?? li).querySelector(`[data-key="${key}"]`);
+  const open = li?.querySelector(`.panel[data-form="${FORMS[key]}"] [data-focus]`);
+  if (open) open.focus();
+  else if (control && !li.ariaBusy) control.click();
+  else expectNoForm(li, !li ? "noRow" : control ? "busy" : "noSuch");
 }
 
 addEventListener("keydown", (event) => {
@@ -22,14 +36,20 @@ addEventListener("keydown", (event) => {
   if (event.repeat && li && (event.key === "Enter" ? !event.target.matches("textarea") : event.key === " " && !typing)) {
     return event.preventDefault();
   }
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  const isChord = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+  if (isChord || document.querySelector("dialog[open]")) return;
+  // A held key that asked for the form is no part of its text.
+  if (!typing && (event.repeat ? isTyping() : takeAsTyping(event))) return event.preventDefault();
+  if (event.ctrlKey || event.altKey) return;
   if (event.key === "Escape" && li) return typing || hasDraft(li) ? li.focus() : closePanel(li);
   if (typing || event.repeat || (event.key.length === 1 && !("shortcuts" in document.body.dataset))) return;
 
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (key === "?") document.getElementById("help").showModal();
   else if (key === "j" || key === "k") move(li, key === "j" ? 1 : -1);
-  else if (li && (["a", "r", "e", "u"].includes(key) || (key === "Enter" && event.target === li))) press(li, key);
+  else if (key in FORMS) openForm(li, key);
+  else if (li && (key === "a" || key === "u" || (key === "Enter" && event.target === li))) press(li, key);
+  else if (key === "a" || key === "u") showDropped(null, "noRow");
   else return;
   event.preventDefault();
 });

@@ -1,18 +1,21 @@
 // Joins htmx's requests to the rows.
 
 import "./keys.js";
+import { hasLostAim } from "./aim.js";
 import { catchUp, setState, source } from "./live.js";
-import { closePanel, hasJustChanged, hasJustMoved, list, merge, panelOf, rowOf } from "./rows.js";
+import { closePanel, hasJustChanged, hasJustMoved, isUnseen, list, merge, panelOf, rowOf } from "./rows.js";
+import { showDropped, tell, toast } from "./toast.js";
+import { expectForm, expectNoForm, formCame } from "./typeahead.js";
 
-const TOAST_MS = 8000;
-const toast = document.getElementById("toast");
-let toastTimer;
+const formOf = (control) => control.getAttribute("href")?.match(/\?form=(\w+)$/)?.[1];
 
-function tell(text) {
-  toast.hidden = false;
-  toast.textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MS);
+function whyDropped(event, li, control) {
+  const byPointer = event.detail > 0;
+  if (event.detail > 1) return "twice";
+  if (li.ariaBusy) return "busy";
+  if (!byPointer && formOf(control)) return null; // It only opens a form, for the row that has the focus.
+  const isSurprise = control.form && (byPointer ? hasLostAim() : isUnseen(li));
+  return isSurprise || hasJustChanged(li) || (byPointer && hasJustMoved()) ? "changed" : null;
 }
 
 // In the capturing phase, so that neither htmx nor the browser sees a click that does not count.
@@ -23,18 +26,20 @@ list.addEventListener(
     const control = event.target.closest("a, button");
     if (!li || !control) return;
     if (control.matches("a") && (event.ctrlKey || event.metaKey)) return event.stopPropagation();
-    const byPointer = event.detail > 0;
-    const ignored = li.ariaBusy || hasJustChanged(li) || (byPointer && (hasJustMoved() || event.detail > 1));
+    const why = whyDropped(event, li, control);
     const closes = control.matches("[data-close]") || (control.matches(".line") && panelOf(li));
-    if (!ignored && !closes) return;
+    if (!why && formOf(control)) expectForm(li, formOf(control));
+    if (!why && !closes) return;
     event.preventDefault();
     event.stopPropagation();
-    if (!ignored) closePanel(li);
+    if (!why) closePanel(li);
+    else if (formOf(control) && why !== "twice") expectNoForm(li, why);
+    else showDropped(li, why);
   },
   true,
 );
 
-function answered(xhr, { asked, decided }) {
+function answered(xhr, { asked, decided, li }) {
   if (xhr.getResponseHeader("HX-Redirect")) return;
   const template = document.createElement("template");
   template.innerHTML = xhr.responseText;
@@ -42,7 +47,7 @@ function answered(xhr, { asked, decided }) {
   if (answer.querySelector("[data-proposal], [data-staying]")) {
     const refusal = answer.querySelector("[data-refusal]");
     if (refusal) tell(refusal.textContent);
-    merge(answer, { asked, decided });
+    merge(answer, { asked, decided, li });
   } else if (asked) {
     tell(decided && (xhr.status === 0 || xhr.status >= 500) ? toast.dataset.unsure : toast.dataset.failed);
   } else if (xhr.status === 404) {
@@ -60,8 +65,9 @@ document.body.addEventListener("htmx:beforeRequest", (event) => {
   if (li && !li.contains(document.activeElement)) li.focus({ preventScroll: true });
   xhr.addEventListener("loadend", () => {
     if (li) li.ariaBusy = null;
-    answered(xhr, { asked: requestConfig.elt !== source, decided: requestConfig.verb === "post" });
+    answered(xhr, { asked: requestConfig.elt !== source, decided: requestConfig.verb === "post", li });
     if (li && !li.contains(document.activeElement) && document.activeElement === document.body) li.focus();
+    if (li) formCame(li);
     if (li) catchUp(li.dataset.proposal); // Pushes were ignored while it was busy.
   });
 });

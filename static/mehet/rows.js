@@ -1,8 +1,10 @@
 // Puts the server's rows on the page, by one rule: nothing moves or changes under a hand that is about to click.
 
+import { keepingAim } from "./aim.js";
 import { announce } from "./announce.js";
 
 const FREEZE_MS = 500;
+const NEWS_FREEZE_MS = 1500; // After a change of its terms or warnings that this person did not make.
 const LINGER_MS = 4000;
 
 export const list = document.getElementById("rows");
@@ -10,7 +12,8 @@ const showNew = document.getElementById("show-new");
 const clear = document.getElementById("clear");
 const title = document.title.replace(/^\(\d+\+?\) /, "");
 const held = new Map(); // New rows that belong above others, and wait behind "3 new".
-const changedAt = new WeakMap();
+const frozenUntil = new WeakMap();
+const unseen = new WeakSet(); // Rows that got a new version while they had the focus.
 const leavingSince = new WeakMap();
 let movedAt = -Infinity;
 let pointerInside = false;
@@ -19,13 +22,19 @@ export const rows = () => [...list.children];
 export const rowOf = (element) => element?.closest?.("#rows > li");
 export const knownIds = () => [...rows().map((li) => li.dataset.proposal), ...held.keys()];
 export const panelOf = (li) => li.querySelector(".panel");
-export const hasJustChanged = (li) => performance.now() - (changedAt.get(li) ?? -Infinity) < FREEZE_MS;
+export const hasJustChanged = (li) => performance.now() < (frozenUntil.get(li) ?? 0);
 export const hasJustMoved = () => performance.now() - movedAt < FREEZE_MS;
-const freeze = (li) => changedAt.set(li, performance.now());
+// It is true once. The person has then been told, and their next key is meant.
+export const isUnseen = (li) => unseen.delete(li);
+const hasNoHover = () => matchMedia("(hover: none)").matches;
 
-function noticingMoves(change) {
+function freeze(li, milliseconds = FREEZE_MS) {
+  frozenUntil.set(li, Math.max(frozenUntil.get(li) ?? 0, performance.now() + milliseconds));
+}
+
+function noticingMoves(change, asked = null) {
   const before = new Map(rows().map((li) => [li, li.offsetTop]));
-  change();
+  keepingAim(asked, change);
   if ([...before].some(([li, top]) => li.isConnected && li.offsetTop !== top)) movedAt = performance.now();
 }
 
@@ -51,10 +60,15 @@ function replace(li, old, fresh) {
   if (hadFocus) li.focus({ preventScroll: true });
 }
 
-function updateRow(li, fresh) {
+function updateRow(li, fresh, { asked }) {
   const [old, row] = [li, fresh].map((item) => item.querySelector(".row"));
   const { height } = old.getBoundingClientRect(); // Before the new state restyles the old row.
   if (li.dataset.state === "pending") li.dataset.wasPending = "";
+  if (asked) unseen.delete(li);
+  else if (fresh.dataset.version !== li.dataset.version) {
+    freeze(li, NEWS_FREEZE_MS);
+    if (li.contains(document.activeElement)) unseen.add(li);
+  }
   Object.assign(li.dataset, fresh.dataset);
   if (wording(old) === wording(row)) {
     old.querySelector(".clock").replaceWith(row.querySelector(".clock"));
@@ -76,7 +90,11 @@ function updatePanel(li, panel, { asked, decided }) {
     if (!old || typing || formStillOpen || hasDraft(li) || wording(old) === wording(panel)) return;
   }
   if (old) {
-    if (decided || !asked) panel.style.minHeight = `${old.getBoundingClientRect().height}px`;
+    const height = `${old.getBoundingClientRect().height}px`;
+    if (decided || !asked) panel.style.minHeight = height;
+    // Growing would push the rows below it from under a hand. It scrolls instead, unless it has something to ask.
+    const isQuiet = !asked || (decided && !panel.querySelector("[role=alert]"));
+    if (isQuiet && li.nextElementSibling && (pointerInside || hasNoHover())) panel.style.maxHeight = height;
     replace(li, old, panel);
   } else {
     li.append(panel);
@@ -137,7 +155,7 @@ export function merge(fragment, how) {
       if (!li) {
         if (staying?.includes(id)) held.has(id) ? held.set(id, fresh) : add(fresh);
       } else if (Number(fresh.dataset.sequence) >= Number(li.dataset.sequence) && (how.asked || !li.ariaBusy)) {
-        updateRow(li, fresh);
+        updateRow(li, fresh, how);
         if (panelOf(fresh)) updatePanel(li, panelOf(fresh), how);
       }
     }
@@ -145,13 +163,13 @@ export function merge(fragment, how) {
       const old = document.getElementById(part.id);
       if (old && !old.isEqualNode(part)) old.replaceWith(part);
     }
-  });
+  }, how.li);
   showCounts();
 }
 
 export function closePanel(li) {
   if (list.dataset.single) return;
-  noticingMoves(() => panelOf(li)?.remove());
+  noticingMoves(() => panelOf(li)?.remove(), li);
   li.focus({ preventScroll: true });
 }
 
@@ -178,16 +196,23 @@ function tick() {
     else countdown.remove();
   }
   // A finger gives no warning of where it will land, so on a touch screen rows go only when asked.
-  if (!showNew || pointerInside || list.matches(":hover") || matchMedia("(hover: none)").matches) return;
+  if (!showNew || pointerInside || list.matches(":hover") || hasNoHover()) return;
   removeDecided((li) => {
-    const since = Math.max(leavingSince.get(li), changedAt.get(li) ?? 0);
+    const since = Math.max(leavingSince.get(li), (frozenUntil.get(li) ?? 0) - FREEZE_MS);
     const inUse = li.querySelector("[data-countdown], :focus-visible") || li.matches(":focus-visible");
     return performance.now() - since > LINGER_MS && !inUse;
   });
 }
 
 list.addEventListener("pointerenter", () => (pointerInside = true));
-list.addEventListener("pointerleave", () => (pointerInside = false));
+list.addEventListener("pointerleave", () => {
+  pointerInside = false;
+  if (!hasNoHover()) noticingMoves(() => list.querySelectorAll(".panel").forEach((panel) => (panel.style.maxHeight = "")));
+});
+list.addEventListener("focusout", (event) => {
+  const li = rowOf(event.target);
+  if (li && event.relatedTarget && !li.contains(event.relatedTarget)) unseen.delete(li);
+});
 showNew?.addEventListener("click", showHeld);
 clear?.addEventListener("click", () => removeDecided((li) => !li.querySelector("[data-countdown]")));
 setInterval(tick, 250);

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django import forms
-from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
+from django.contrib import messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import models, transaction
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -15,7 +17,9 @@ from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextareaWidget
 
-from tenants import audit
+from tenants import audit, once
+from tenants.admin import staleness
+from tenants.admin.forms import AdminForm, ConfigurationForm
 from tenants.admin.scope import AdminRequest
 from tenants.changes import reconfiguring
 from tenants.consistency import Inconsistent, require_consistent
@@ -24,7 +28,6 @@ from tenants.models import Configuration, Tenant
 
 @contextmanager
 def one_at_a_time(request: HttpRequest) -> Iterator[None]:
-    """A form writes back every column that it read, which could undo a revocation made in between."""
     tenant = getattr(request, "tenant", None)
     with reconfiguring(tenant.pk) if tenant else transaction.atomic():
         yield
@@ -48,6 +51,7 @@ class ScopedAdmin(ModelAdmin):  # type: ignore[misc]
     """Read-only. Django's own log is not written: the audit log is the one history."""
 
     knows_tenants = True  # The site takes no other pages.
+    form = AdminForm
     actions: Any = None
     list_filter_sheet = False
     show_full_result_count = False
@@ -84,6 +88,20 @@ class ScopedAdmin(ModelAdmin):  # type: ignore[misc]
             raise Http404
         return row
 
+    def response_action(self, request: HttpRequest, queryset: Any) -> HttpResponse | None:
+        """A tab may still list the tenant that it was opened for, or rows that are gone."""
+        chosen = set(request.POST.getlist(ACTION_CHECKBOX_NAME))
+        try:
+            is_current = queryset.filter(pk__in=chosen).count() == len(chosen)
+        except (ValueError, ValidationError):
+            is_current = False
+        if not is_current:
+            cause = _("Nothing was done. That list was of another tenant, or out of date. This is the list of %s.")
+            messages.error(request, cause % getattr(request, "tenant", "Mehet"))
+            return redirect(request.path)
+        response: HttpResponse | None = super().response_action(request, queryset)
+        return response
+
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         row = self.audited_as(request, self.get_object(request, object_id))
         events = reverse("admin:tenants_auditevent_changelist")
@@ -103,22 +121,65 @@ class ScopedAdmin(ModelAdmin):  # type: ignore[misc]
         pass
 
 
-class AuditedAdmin(ScopedAdmin):
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request)
+class EditableAdmin(ScopedAdmin):
+    """A form counts once, and only if its row still stands as the form showed it."""
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_view_permission(request)
 
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+    def get_form(self, request: AdminRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        form.request = request
+        return form
+
+    def form_state(self, row: Any) -> audit.Snapshot:
+        """All that saving the row's form could overwrite."""
+        return audit.stored_values(row)
+
+    def changeform_view(self, request: Any, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
+        show = partial(super().changeform_view, request, object_id, *args, **kwargs)
+        row = self.get_object(request, object_id) if object_id else None
         if request.method != "POST":
-            return super().changeform_view(request, *args, **kwargs)
+            # It is taken before the form reads the row, so that a change in between errs toward a refusal.
+            request.opened = staleness.stamp(self.form_state(row)) if row else ""
+            return show()
+        request.opened = request.POST.get("_opened", "")
         try:
             with one_at_a_time(request):
-                return super().changeform_view(request, *args, **kwargs)
+                if repeat := self.response_to_repeat(request):
+                    return repeat
+                if row:
+                    self._object_if_stale(request, row)
+                response = show()
+                if hasattr(request, "is_saved"):
+                    once.note_sent(request)
+                return response
         except Inconsistent as error:  # The change is rolled back, and the form is shown again with the cause.
-            request.inconsistency = str(error)  # type: ignore[attr-defined]
-            return super().changeform_view(request, *args, **kwargs)
+            request.objection = str(error)
+            return show()
+
+    def _object_if_stale(self, request: Any, row: Any) -> None:
+        type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk).exists()
+        if changed := staleness.changed_since(request.opened, staleness.stamp(self.form_state(row))):
+            labels = {field.name: field.verbose_name for field in (*row._meta.fields, *row._meta.many_to_many)}
+            cause = _("Nothing was saved, because this has changed since you opened it: %s. Make your change anew.")
+            request.objection = cause % ", ".join(str(labels.get(name, name)) for name in changed)
+            request.is_stale = True
+
+    def response_to_repeat(self, request: AdminRequest) -> HttpResponse | None:
+        if not once.was_sent(request):
+            return None
+        messages.info(request, _("That form was sent twice, and saved once."))
+        return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
+
+    def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        request.is_saved = True
+
+
+class AuditedAdmin(EditableAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
 
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
         form.before = audit.snapshot(obj)
@@ -135,47 +196,6 @@ class AuditedAdmin(ScopedAdmin):
             self.model.objects.get(pk=obj.pk).delete()  # A copy, so that `obj` keeps its id for the audit.
 
 
-class ConfigurationForm(forms.ModelForm[Any]):
-    request: AdminRequest
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.instance.tenant = self.request.tenant
-        for name, field in self.fields.items():
-            is_one_row = type(field) is forms.ModelChoiceField
-            if is_one_row and hasattr((choices := field.queryset).model, "is_active"):  # type: ignore[attr-defined]
-                # The stored choice stays, or saving a rule for an inactive agent would make it one for all.
-                stored = Q(pk=getattr(self.instance, f"{name}_id", None))
-                field.queryset = choices.filter(Q(is_active=True) | stored)  # type: ignore[attr-defined]
-
-    def full_clean(self) -> None:
-        super().full_clean()
-        if cause := getattr(self.request, "inconsistency", ""):
-            self.add_error(None, cause)
-
-    def add_error(self, field: str | None, error: Any) -> None:
-        """A model may blame a field that this form does not show, where nobody would see the error."""
-        if field == "tenant":
-            field = None
-        for name in list(getattr(error, "error_dict", {})):
-            if name in self.fields and name in self.errors:  # The model never got the refused value.
-                del error.error_dict[name]
-            elif name not in self.fields and name != NON_FIELD_ERRORS:
-                error.error_dict.setdefault(NON_FIELD_ERRORS, []).extend(error.error_dict.pop(name))
-        super().add_error(field, error)
-
-    def clean_name(self) -> str:
-        """The constraint's own message would blame the hidden tenant, and no field."""
-        name: str = self.cleaned_data["name"]
-        model = type(self.instance)
-        unique = any(getattr(each, "fields", ()) == ("tenant", "name") for each in model._meta.constraints)
-        if unique and (other := model.objects.filter(name=name).exclude(pk=self.instance.pk).first()):
-            if getattr(other, "is_active", True):
-                raise ValidationError(_("Another one has this name."))
-            raise ValidationError(_("An inactive one has this name. Open it from the list to bring it back."))
-        return name
-
-
 class ConfigurationAdmin(AuditedAdmin):
     form = ConfigurationForm
     deletable = True
@@ -190,11 +210,6 @@ class ConfigurationAdmin(AuditedAdmin):
         (title, first), *others = super().get_fieldsets(request, obj)
         fields = [name for name in first["fields"] if name != "tenant"]
         return [(title, {**first, "fields": [*fields, "tenant"]}), *others]
-
-    def get_form(self, request: AdminRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form = super().get_form(request, obj, change, **kwargs)
-        form.request = request
-        return form
 
     def formfield_for_dbfield(self, db_field: models.Field[Any, Any], request: AdminRequest, **kwargs: Any) -> Any:
         if db_field.name == "tenant":

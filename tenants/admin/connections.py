@@ -9,9 +9,11 @@ from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
-from tenants.admin.base import ConfigurationAdmin, ConfigurationForm
+from tenants import encryption
+from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.brakes import status, switch
 from tenants.admin.fields import LinesField, PairsField, secret_field
+from tenants.admin.forms import ConfigurationForm
 from tenants.connections import CONNECTORS, CREDENTIALS
 from tenants.connections.outcomes import Done
 from tenants.models import Connection, Tool
@@ -24,12 +26,22 @@ TYPES_WITH = {
 } | {"idempotent": [key for key, each in CONNECTORS.items() if each.acts and not each.is_always_idempotent]}
 
 
+def _stored_headers(connection: Connection) -> dict[str, str]:
+    try:
+        return dict(json.loads(connection.credentials.get("headers", "{}")))
+    except encryption.Unreadable:
+        return {}
+
+
 class ConnectionForm(ConfigurationForm):
     secret = secret_field(
         _("Signing secret"), _("The receiver needs it too. To make one: echo whsec_$(openssl rand -base64 32)")
     )
     token = secret_field(_("Token"), _("An MCP server's bearer token, a model's API key, or Stripe's secret key."))
-    headers = PairsField(label=_("Headers"), help_text=_("One line each, such as “Authorization: Bearer …”."))
+    headers = PairsField(
+        label=_("Headers"),
+        help_text=_("One line each, such as “Authorization: Bearer …”. Stored ones of other names stay."),
+    )
     client_id = secret_field(_("Client id"), _("The identifier of a confidential OAuth client."))
     client_secret = secret_field(_("Client secret"), "")
     forget = forms.BooleanField(label=_("Forget the stored ones"), required=False, widget=UnfoldBooleanSwitchWidget)
@@ -37,9 +49,8 @@ class ConnectionForm(ConfigurationForm):
     def _post_clean(self) -> None:
         super()._post_clean()  # type: ignore[misc]  # Credentials depend on the type and URL that it sets.
         if not self.errors:
-            typed = self.cleaned_data | {
-                "headers": self.cleaned_data["headers"] and json.dumps(self.cleaned_data["headers"])
-            }
+            headers = self._with_stored(self.cleaned_data["headers"])
+            typed = self.cleaned_data | {"headers": headers and json.dumps(headers)}
             self.instance.is_active = True  # Saving brings back one that `mehet apply --prune` switched off.
             try:
                 self.instance.set_credentials(
@@ -47,6 +58,16 @@ class ConnectionForm(ConfigurationForm):
                 )
             except ValidationError as error:
                 self.add_error(None, error)
+
+    def _with_stored(self, typed: dict[str, str]) -> dict[str, str]:
+        """A typed header joins the stored ones, or replaces the one of its name."""
+        if not typed or self.cleaned_data["forget"]:
+            return typed
+        names = {name.lower() for name in typed}
+        kept = {name: value for name, value in _stored_headers(self.instance).items() if name.lower() not in names}
+        if kept and "url" in self.changed_data:
+            self.add_error("headers", _("Enter these again too, because the URL has changed: %s.") % ", ".join(kept))
+        return kept | typed
 
 
 @admin.register(Connection)
@@ -95,9 +116,9 @@ class ConnectionAdmin(ConfigurationAdmin):
         listed, counts, forbidden, protected = super().get_deleted_objects(objs, request)
         return listed, counts, forbidden - {Tool._meta.verbose_name}, protected
 
-    @admin.display(description=_("Stored"), boolean=True)
-    def stored(self, connection: Connection) -> bool:
-        return bool(connection.encrypted_credentials)
+    @admin.display(description=_("Stored"))
+    def stored(self, connection: Connection) -> str:
+        return ", ".join(_stored_headers(connection)) or str(_("Yes") if connection.encrypted_credentials else _("No"))
 
     @admin.action(description=_("Test connection"))
     def test_connections(self, request: HttpRequest, connections: Any) -> None:
@@ -125,6 +146,6 @@ class ConnectionAdmin(ConfigurationAdmin):
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         response: HttpResponse = super().changeform_view(request, *args, **kwargs)
         connection = getattr(request, "connection_to_test", None)
-        if connection and not hasattr(request, "inconsistency"):  # Only now is the transaction over.
+        if connection and not hasattr(request, "objection"):  # Only now is the transaction over.
             self.test_connections(request, [connection])
         return response

@@ -6,11 +6,12 @@ from typing import Any
 import yaml
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
 
-from tenants import yaml_text
+from tenants import encryption, yaml_text
 
 MOST_ROWS = 30
 SECONDS_IN = {"d": 24 * 3600, "h": 3600, "min": 60, "s": 1}
@@ -104,6 +105,26 @@ class SpanField(forms.IntegerField):
         return super().to_python(value)
 
 
+class SecretWidget(UnfoldAdminPasswordWidget):  # type: ignore[misc]
+    """A refused form carries what was typed back in encrypted form, or the next Save would keep the old secret."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> str:
+        if data.get(name) or not data.get(f"{name}_typed"):
+            return str(data.get(name, ""))
+        try:
+            return encryption.decrypt(data[f"{name}_typed"]).get("typed", "")
+        except (encryption.Unreadable, ValueError):
+            return ""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> str:
+        if not value:
+            return format_html("{}", super().render(name, value, attrs, renderer))
+        field = super().render(name, value, (attrs or {}) | {"placeholder": _("Kept as you typed it")}, renderer)
+        return format_html(
+            '{}<input type="hidden" name="{}_typed" value="{}">', field, name, encryption.encrypt({"typed": value})
+        )
+
+
 def secret_field(label: Any, help_text: Any) -> forms.CharField:
-    widget = UnfoldAdminPasswordWidget({"autocomplete": "new-password"}, render_value=False)
+    widget = SecretWidget({"autocomplete": "new-password"}, render_value=False)
     return forms.CharField(label=label, help_text=help_text, required=False, max_length=4000, widget=widget)

@@ -13,9 +13,10 @@ from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from tenants import audit
 from tenants.accounts import set_password
-from tenants.admin.base import AuditedAdmin, ScopedAdmin
+from tenants.admin.base import AuditedAdmin, EditableAdmin
 from tenants.admin.brakes import status, switch
 from tenants.admin.fields import secret_field
+from tenants.admin.forms import AdminForm
 from tenants.admin.scope import SESSION_KEY, AdminRequest
 from tenants.changes import note_change
 from tenants.models import Member, Tenant, User
@@ -52,7 +53,7 @@ class TenantAdmin(AuditedAdmin):
         request.session[SESSION_KEY] = obj.slug
 
 
-class AccountForm(forms.ModelForm[User]):
+class AccountForm(AdminForm):
     new_password = secret_field(_("New password"), _("Setting one also lets other tenants add this account."))
     forget_totp = forms.BooleanField(
         label=_("Remove the authenticator app"),
@@ -74,7 +75,7 @@ class AccountForm(forms.ModelForm[User]):
 
 
 @admin.register(User)
-class AccountAdmin(ScopedAdmin):
+class AccountAdmin(EditableAdmin):
     form = AccountForm
     fields = ["email", "new_password", "forget_totp", "is_active", "is_superuser", "confined_to", "last_login"]
     readonly_fields = ["email", "confined_to", "last_login"]
@@ -85,8 +86,9 @@ class AccountAdmin(ScopedAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_operator(request)
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return is_operator(request)
+    def form_state(self, row: Any) -> audit.Snapshot:
+        stored = super().form_state(row)
+        return {name: stored[name] for name in ("password", "is_active", "is_superuser", "confined_to", "sign_outs")}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         """Operators cannot lock themselves out."""
@@ -106,7 +108,7 @@ class AccountAdmin(ScopedAdmin):
         if not form.changed_data:
             return
         data, by = {"fields": form.changed_data}, {"by": request.user.get_username(), "name": obj.email}
-        members = {member.tenant_id: member for member in Member.of_all_tenants().filter(user=obj)}
+        members = {member.tenant_id: member for member in Member.of_all_tenants().filter(user=obj, is_invited=False)}
         is_everyones_concern = obj.is_superuser or "is_superuser" in form.changed_data
         for tenant_id in Tenant.objects.values_list("pk", flat=True) if is_everyones_concern else members:
             audit.record(members.get(tenant_id, obj), "account_changed", tenant_id=tenant_id, data=data, text=by)

@@ -7,14 +7,16 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from unfold.decorators import display
 from unfold.widgets import UnfoldAdminEmailInputWidget
 
 from tenants import audit, mail, money
 from tenants.accounts import account_for, set_password, welcome
-from tenants.admin.base import ConfigurationAdmin, ConfigurationForm
+from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import PairsField, secret_field
+from tenants.admin.forms import ConfigurationForm
 from tenants.admin.scope import AdminRequest
-from tenants.models import Member, StandIn, Team
+from tenants.models import Member, StandIn, Team, User
 
 
 class MemberForm(ConfigurationForm):
@@ -45,19 +47,30 @@ class MemberForm(ConfigurationForm):
             cause = _("You would lock yourself out. Ask another admin to do this.")
             if lost := [name for name in ("is_admin", "is_active") if not self.cleaned_data.get(name)]:
                 raise ValidationError(dict.fromkeys(lost, cause))
+        self._clean_is_limited()
         if member.pk and password:
-            if member.user.confined_to_id != member.tenant_id or member.user.is_superuser:
+            self.sets_password = member.user.confined_to_id == member.tenant_id and not member.user.is_superuser
+            if not (self.sets_password or member.is_invited):  # Until they join, nothing says whose the account is.
                 cause = _(
                     "This tenant did not make the account, so "
                     "only its holder can change this, or an operator under Accounts."
                 )
                 raise ValidationError({"password": cause})
-            set_password(member.user, password)
+            set_password(member.user if self.sets_password else User(), password)
         if not member.pk and (email := self.cleaned_data.get("email")):
             if Member.objects.filter(handle=email.lower()).exists():
                 raise ValidationError({"email": _("This person is a member already, perhaps an inactive one.")})
             member.user = account_for(member.tenant, email, password, by_operator=by_operator)
-            member.handle = member.user.email
+            member.handle, member.is_invited = member.user.email, not by_operator
+
+    def _clean_is_limited(self) -> None:
+        """Limits alone make a member limited, so switching that off has to take them away."""
+        if "is_limited" not in self.changed_data or self.cleaned_data.get("is_limited"):
+            return
+        if self.cleaned_data.get("limits") not in ({}, self.initial["limits"]):
+            self.add_error("limits", _("Switch “Limited” on again, or leave the limits as they were."))
+        else:
+            self.cleaned_data["limits"] = {}
 
 
 @admin.register(Member)
@@ -66,7 +79,7 @@ class MemberAdmin(ConfigurationAdmin):
     structured = {"limits": PairsField}
     deletable = False
     actions = ["invite"]
-    list_display = ["name", "email", "is_supervisor", "is_admin", "is_auditor", "team_names", "reach", "is_active"]
+    list_display = ["name", "email", "is_supervisor", "is_admin", "is_auditor", "team_names", "reach", "standing"]
     list_filter = ["is_active", "teams"]
     search_fields = ["name", "handle"]
     fieldsets = [
@@ -92,6 +105,12 @@ class MemberAdmin(ConfigurationAdmin):
     def team_names(self, member: Member) -> str:
         return ", ".join(team.name for team in member.teams.all())
 
+    @display(description=_("status"), label={"inactive": "", "invited": "warning", "active": "success"})  # type: ignore[untyped-decorator]
+    def standing(self, member: Member) -> tuple[str, Any]:
+        if not member.is_active:
+            return "inactive", _("Inactive")
+        return ("invited", _("Invited")) if member.is_invited else ("active", _("Active"))
+
     @admin.display(description=_("limits"))
     def reach(self, member: Member) -> str:
         if not (member.is_supervisor and member.is_limited):
@@ -99,16 +118,23 @@ class MemberAdmin(ConfigurationAdmin):
         return " · ".join(money.display(most, code) for code, most in member.limits.items()) or str(_("No amounts"))
 
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
+        has_password = bool(form.cleaned_data["password"])
         if obj.user.pk is None:
             obj.user.save()
-        elif change and form.cleaned_data["password"]:
-            obj.user.save(update_fields=["password"])
-            by = {"by": request.user.get_username()}
-            audit.record(obj, "password_set", tenant_id=obj.tenant_id, actor=request.member, text=by)
-        elif form.cleaned_data["password"]:
+        elif change and has_password:
+            if form.sets_password:
+                obj.user.save(update_fields=["password"])
+            by, verb = {"by": request.user.get_username()}, "password_offered" if obj.is_invited else "password_set"
+            audit.record(obj, verb, tenant_id=obj.tenant_id, actor=request.member, text=by)
+        elif has_password and not obj.is_invited:
             messages.warning(request, _("%s has an account already, and keeps its password.") % obj.handle)
         super().save_model(request, obj, form, change)
-        if not change and welcome(obj, had_password=bool(form.cleaned_data["password"])):
+        is_theirs = has_password and (not obj.is_invited or obj.user.confined_to_id == obj.tenant_id)
+        is_invited = not change and welcome(obj, has_their_password=is_theirs)
+        if has_password and obj.is_invited:
+            said = _("%s joins on signing in with that password. If they had an account, they are invited instead.")
+            messages.info(request, said % obj.handle)
+        elif is_invited:
             self._say_invited(request)
 
     @admin.action(description=_("Send the invitation again"))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from tenants import audit
 from tenants.chain import keys
 from tenants.chain.sealing import event_document
+from tenants.connections.redaction import HIDDEN, map_texts, without_keys
 from tenants.models import AuditEvent, Principal, Seal, Tenant
 
 PAGE = 1000
@@ -76,8 +77,16 @@ def _link(seal: Seal, event: AuditEvent | None) -> Link:
     )
 
 
+def _has_key_in_address(link: Link) -> bool:
+    """Events of format 1 hold a connection's whole address. A text cannot be altered, so it is left out."""
+    changes = link.text.get("changes", {}) if isinstance(link.text, dict) else {}
+    addresses = [value for name in audit.ADDRESS_FIELDS for value in changes.get(name, ())]
+    return bool(map_texts(addresses, lambda text: text if HIDDEN in text else without_keys(text)) != addresses)
+
+
 def exported(tenant: Tenant) -> Iterator[str]:
     header = header_of(tenant)
     yield json.dumps(header.model_dump()) + "\n"
     for page in pages_of_links(header):
-        yield "".join(json.dumps(link.model_dump()) + "\n" for link in page)
+        documents = (link.model_dump() | ({"text": None} if _has_key_in_address(link) else {}) for link in page)
+        yield "".join(json.dumps(document) + "\n" for document in documents)

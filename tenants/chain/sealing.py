@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
@@ -19,9 +18,6 @@ SEAL = "tenants.seal"
 BATCH = 500
 GAP_SECONDS = 3600  # Longer than any transaction.
 MOST_GAPS = 200
-
-# Sent inside the transaction, with `tenant_id`, `events` and the number of the `first` one's seal.
-sealed = Signal()
 
 
 def event_document(event: AuditEvent) -> dict[str, Any]:
@@ -93,4 +89,3 @@ def _seal(tenant_id: int, events: list[AuditEvent], secret: str) -> None:
         values = {"is_genuine": is_genuine, "sealed_at": now, "digest": digest, "signature": keys.sign(digest)}
         seals.append(Seal(tenant_id=tenant_id, number=number, event_id=event.pk, **values))
     Seal.objects.bulk_create(seals)
-    sealed.send(Seal, tenant_id=tenant_id, events=events, first=head.number + 1)

@@ -75,7 +75,7 @@ class Connector(ABC):
         """Whether the idempotency key really reaches the target."""
 
     async def find(self, wire: Wire, call: Call) -> Outcome:
-        """Done if the call took effect, Refused if it failed, and Indeterminate if it is stuck. Other trouble says nothing."""
+        """Done if it took effect, Refused if it failed, and Indeterminate if it is stuck. All else says nothing."""
         return Blocked("not_found", "This type of connection cannot be asked.")
 
     async def list_tools(self, wire: Wire) -> Outcome:

@@ -35,12 +35,12 @@ def _pattern(secret: str) -> re.Pattern[str]:
     return re.compile("".join(map(_spellings, secret)))
 
 
-def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """JSON data with each of its strings changed, keys included."""
+def map_texts(value: Any, change: Callable[[str], str], *, keys: bool = True) -> Any:
+    """JSON data with each of its strings changed."""
     if isinstance(value, dict):
-        return {change(key): map_texts(item, change) for key, item in value.items()}
+        return {change(key) if keys else key: map_texts(item, change, keys=keys) for key, item in value.items()}
     if isinstance(value, list):
-        return [map_texts(item, change) for item in value]
+        return [map_texts(item, change, keys=keys) for item in value]
     return change(value) if isinstance(value, str) else value
 
 

@@ -66,6 +66,8 @@ class Connection(Configuration):
     is_active = models.BooleanField(default=True, editable=False)  # Off once removed while records still name it.
     encrypted_credentials = models.TextField(blank=True, editable=False)
 
+    has_moved = False  # This instance has another URL than the one at which its tools were discovered.
+
     class Meta:
         verbose_name = _("connection")
         verbose_name_plural = _("connections")
@@ -76,12 +78,17 @@ class Connection(Configuration):
         return self.name
 
     def clean(self) -> None:
+        from tenants.models.tool import require_offered
+
         if self.type in CONNECTORS:
             self.url = self.url or self.connector.default_url
             self.timeout_seconds = self.timeout_seconds or self.connector.default_timeout
             if not self.url:
                 raise ValidationError({"url": _("This field is required.")})
             self.connector.validate()
+            if stored := Connection.objects.filter(pk=self.pk).first():
+                self.has_moved = stored.url != self.url
+                require_offered("read_tools", self, set(self.read_tools) - set(stored.read_tools))
 
     @property
     def connector(self) -> "Connector":

@@ -94,6 +94,7 @@ class Member(Principal):
     is_supervisor = models.BooleanField(_("supervisor"), default=False, help_text=_("Decides proposals."))
     is_admin = models.BooleanField(_("admin"), default=False, help_text=_("Configures this tenant."))
     is_auditor = models.BooleanField(_("auditor"), default=False, help_text=_("Reads proposals and their history."))
+    is_invited = models.BooleanField(default=False, editable=False)  # They have no access until they accept.
     teams = models.ManyToManyField(Team, blank=True, related_name="members", verbose_name=_("teams"))
     is_limited = models.BooleanField(
         _("limited"), default=False, help_text=_("A currency that is not listed below is then out of reach.")

@@ -1,12 +1,13 @@
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tenants.models.people import Member
 from tenants.models.tenant import Configuration
 
-SUPERVISORS = {"is_supervisor": True, "is_active": True}
+SUPERVISORS = {"is_supervisor": True, "is_active": True, "is_invited": False}
 
 
 class StandIn(Configuration):
@@ -36,6 +37,13 @@ class StandIn(Configuration):
             raise ValidationError({"deputy": _("Nobody can stand in for themselves.")})
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             raise ValidationError({"ends_at": _("The end must come after the start.")})
+        if self.absent_id and self.deputy_id and self.starts_at and self.ends_at and not self.pk and self.overlapping():
+            raise ValidationError(_("This stand-in is named already for some of that time. End that one first."))
+
+    def overlapping(self) -> "models.QuerySet[StandIn]":
+        """The same pair's other periods, which would go on if this one were ended."""
+        pair = StandIn.objects.filter(absent=self.absent_id, deputy=self.deputy_id).exclude(pk=self.pk)
+        return pair.filter(starts_at__lt=self.ends_at, ends_at__gt=self.starts_at).exclude(ends_at=F("starts_at"))
 
     @property
     def is_in_force(self) -> bool:

@@ -62,6 +62,7 @@ class Tenant(models.Model):
         validators=[MinValueValidator(31), MaxValueValidator(36_500)],  # Totals look back 30 days.
         help_text=_("After this, settled proposals lose their personal data and runs are deleted. Empty: never."),
     )
+    restored_at = models.DateTimeField(null=True, editable=False)  # Until an admin has released what a restore held.
     config_version = models.BigIntegerField(default=0, editable=False)
 
     class Meta:

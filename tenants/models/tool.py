@@ -1,3 +1,8 @@
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -5,6 +10,7 @@ from tenants.models.connection import Connection
 from tenants.models.tenant import Configuration
 
 LONGEST_NAME = 128
+UNKNOWN_TOOL = "unknown_tool"
 
 
 class Tool(Configuration):
@@ -27,3 +33,27 @@ class Tool(Configuration):
     @property
     def is_suspended(self) -> bool:
         return self.offered is not None and self.offered != self.accepted
+
+
+def require_offered(field: str, connection: Connection, names: Iterable[str]) -> None:
+    """Refuses a tool that the server did not offer when it was last asked. It may not have been asked yet."""
+    if connection.has_moved or not connection.connector.defines_own_tools:
+        return
+    offered = Tool.objects.filter(connection=connection, offered__isnull=False)
+    known = list(offered.values_list("name", flat=True))
+    if known and (unknown := sorted(set(names) - {"", *known})):
+        cause = _(
+            "%(connection)s offers no tool %(tool)s. The nearest is %(nearest)s. For a new one, discover tools again."
+        )
+        values = {
+            "connection": connection,
+            "tool": unknown[0],
+            "nearest": get_close_matches(unknown[0], known, 1, 0)[0],
+        }
+        raise ValidationError({field: ValidationError(cause, code=UNKNOWN_TOOL, params=values)})
+
+
+def validate_offered(row: Any) -> None:
+    """For a row with a connection and a tool. A stored choice stands, or a server could lock its admins out of it."""
+    if not type(row).objects.filter(pk=row.pk, connection=row.connection_id, tool=row.tool).exists():
+        require_offered("tool", row.connection, [row.tool])

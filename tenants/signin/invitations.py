@@ -12,8 +12,13 @@ def invitation(member: Member) -> dict[str, str]:
     """For a new account, the link is allauth's for setting a password, and so works once."""
     user, tenant = member.user, member.tenant
     with translation.override(user.language or tenant.language):
-        if user.has_usable_password():
-            step, path = _("Sign in with the account that you have:"), tenant.get_absolute_url()
+        if user.confined_to_id not in (None, tenant.pk):
+            step, path = _("Ask whoever runs Mehet to let your account join a second tenant. Then sign in:"), "/"
+        elif user.has_usable_password():
+            step, path = (
+                _("Sign in with the account that you have:"),
+                "/" if member.is_invited else tenant.get_absolute_url(),
+            )
         else:
             key = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
             step = _("Choose your password within three days:")

@@ -40,8 +40,10 @@ def test_a_refused_member_leaves_no_account_behind(boss, typed, field, cause):
 @pytest.mark.parametrize("name", ["rival-lead", "operator"])
 def test_an_admin_cannot_take_over_an_account_by_making_it_a_member(acme, rival, boss, name):
     operator()
-    assert "keeps its password" in save(boss, Member, **newcomer(f"{name}@example.com")).text
+    save(boss, Member, **newcomer(f"{name}@example.com"))
     added = one(acme, Member, name="New")
+    save(boss, added, password=CHOSEN)
+    acme.browser(name).post(f"/invitations/{added.pk}", {"accept": ""})
     assert "did not make the account" in errors(submit(boss, added, password=CHOSEN))["password"]
     save(boss, added, email="mine@example.com")
     assert account(name).check_password(PASSWORD)
@@ -49,7 +51,10 @@ def test_an_admin_cannot_take_over_an_account_by_making_it_a_member(acme, rival,
 
 def test_an_account_whose_password_an_admin_chose_opens_no_other_tenant(rival, boss):
     save(boss, Member, **newcomer())
-    assert "Another tenant" in errors(submit(rival.browser("rival-admin"), Member, **newcomer()))["email"]
+    save(rival.browser("rival-admin"), Member, **newcomer())
+    theirs = rival.browser("new")
+    theirs.post(f"/invitations/{one(rival, Member, name='New').pk}", {"accept": ""})
+    assert (theirs.get("/t/rival/").status_code, "Rival" in theirs.get("/?choose").text) == (404, False)
     with pytest.raises(FileError, match=r"members: new@example\.com: email: Another tenant"):
         rival.reconfigure(members=[member("new")])
     assert "Set another" in errors(submit(operator(), account("new"), is_superuser="on"))["new_password"]
@@ -57,6 +62,7 @@ def test_an_account_whose_password_an_admin_chose_opens_no_other_tenant(rival, b
 
 def test_an_operator_shares_an_account_by_giving_it_a_new_password(acme, rival, boss):
     save(boss, Member, **newcomer())
+    acme.browser("new")
     save(operator(), account("new"), new_password=PASSWORD)
     history = operator().get(url(account("new"), "history"), follow=True).context["cl"].result_list
     assert history[0].action == "member.account_changed"
@@ -67,6 +73,7 @@ def test_an_operator_shares_an_account_by_giving_it_a_new_password(acme, rival, 
 
 def test_an_admin_resets_a_password_that_their_tenant_chose_and_it_is_audited(acme, boss):
     save(boss, Member, **newcomer())
+    acme.browser("new")
     save(boss, one(acme, Member, name="New"), password="another long password")
     assert account("new").check_password("another long password")
     action, text = last_event(acme)
@@ -94,3 +101,33 @@ def test_every_tenant_hears_of_a_new_operator(acme, rival):
         action, text = last_event(company)
         assert (action, text["name"]) == ("user.account_changed", "outsider@example.com")
     assert company.browser("rival-admin").get(url(AuditEvent)).status_code == 200
+
+
+@pytest.mark.parametrize(("answer", "status"), [("accept", 200), ("decline", 404)])
+def test_nobody_joins_another_tenant_without_saying_yes(acme, rival, boss, answer, status):
+    save(boss, Member, **newcomer("rival-admin@example.com", password="", is_admin="on"))
+    theirs, invited = rival.browser("rival-admin"), one(acme, Member, name="New")
+    assert (theirs.get("/t/acme/").status_code, theirs.get("/admin/").wsgi_request.tenant) == (404, rival.tenant)
+    assert "<b>Acme</b> (acme) invites you" in theirs.get("/").text
+    boss.post(f"/invitations/{invited.pk}", {"accept": ""})
+    assert one(acme, Member, name="New").is_invited
+    theirs.post(f"/invitations/{invited.pk}", {answer: ""})
+    assert (theirs.get("/t/acme/").status_code, "invites you" in theirs.get("/?choose").text) == (status, False)
+
+
+def test_the_file_admits_an_invited_member_at_once(acme, rival, boss):
+    save(boss, Member, **newcomer("rival-lead@example.com", name="Rival-Lead"))
+    assert acme.reconfigure(members=[member("rival-lead")]) == ["admitted member Rival-Lead"]
+    assert acme.page(who="rival-lead").status_code == 200
+
+
+@pytest.mark.parametrize("password", ["", CHOSEN, "short"])
+def test_the_form_does_not_say_whether_an_address_has_an_account(acme, rival, boss, password):
+    save(rival.browser("rival-admin"), Member, **newcomer("confined@example.com"))
+
+    def told(name):
+        response = submit(boss, Member, **newcomer(f"{name}@example.com", password=password))
+        said = [str(each).replace(name, "") for each in response.context["messages"] if "successfully" not in str(each)]
+        return said, errors(response), set(last_event(acme)[1].get("changes", ()))
+
+    assert told("stranger") == told("rival-lead") == told("confined")

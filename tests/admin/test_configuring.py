@@ -209,4 +209,4 @@ def test_a_new_connection_gets_the_time_out_of_its_type(acme, boss, kind, second
 
 def test_a_file_says_whom_it_lets_back_in(acme, boss):
     save(boss, one(acme, Agent, name="bot"), is_active=False)
-    assert acme.reconfigure() == ["reactivated agent bot"]
+    assert acme.reconfigure(overwrite=True) == ["reactivated agent bot"]

@@ -66,9 +66,9 @@ def test_a_change_is_accepted_only_as_it_was_seen(gate, boss, crm):
     crm.tools["find"]["description"] = "Second change"
     listed(gate)
     refused = boss.post(url(tool(gate, "find")), Inputs(page).values | {"accept": "on"})
-    assert "changed it again" in errors(refused)["__all__"]
-    assert ("Second change" in refused.text, "accept" in Inputs(refused).values) == (True, False)
-    boss.post(url(tool(gate, "find")), Inputs(refused).values | {"accept": "on"})
+    assert "has changed since you opened it" in errors(refused)["__all__"]
+    assert call(gate, "crm__find").code == "tool_suspended"
+    save(boss, tool(gate, "find"), accept="on")
     assert listed(gate)["crm__find"]["description"] == "Second change"
 
 

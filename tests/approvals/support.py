@@ -85,6 +85,7 @@ def standing(proposal):
 
 
 def followed(company, proposal):
-    """The proposal once the sweep has brought it in line with the configuration."""
+    """The proposal once the sweep has brought it in line with the configuration and its neighbours."""
     sweep.follow_configuration()
+    sweep.refresh_outdated()
     return company.get(proposal)

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from approvals.alerts.sending import BEHIND, tell
+from approvals.alerts.sending import BEHIND, note_news, tell
 from approvals.models import Subscription
 from approvals.sweep import escalate_overdue
 from tenants.chain.sealing import seal_all
@@ -24,6 +24,7 @@ MEMBERS = [
 
 def announce(company, *, skip_wait=True):
     seal_all()
+    note_news()
     with company.scope():
         if skip_wait:
             Subscription.objects.update(not_before=timezone.now())

@@ -12,8 +12,8 @@ from approvals.checks.running import CheckRun
 from approvals.models import Check
 from approvals.policy import current_policy
 from mehet.demo.hosting import hosted
-from tests.approvals.support import ago, answered, claim, codes, decided, messages, standing
-from tests.support.documents import refund, webhook
+from tests.approvals.support import ago, answered, claim, codes, decided, followed, messages, standing
+from tests.support.documents import key_of, refund, webhook
 
 CHECK = {
     "connection": "shop",
@@ -132,10 +132,47 @@ def test_an_approval_that_outruns_the_check_does_not_escape_it(checking, hook):
 
 @pytest.mark.parametrize("order", [None, {}, {"refundable": "plenty"}, {"refundable": [1]}])
 def test_a_check_that_breaks_warns_and_never_rejects(checking, shop, order):
-    company, shop.order = checking(on_fail="reject"), order
+    company, shop.order = checking(), order
     warned = company.check(company.submit())
     assert (warned["state"], codes(warned)) == ("pending", ["check_failed"])
     assert company.work(company.approve(warned))["state"] == "executed"
+
+
+@pytest.mark.parametrize("trouble", [{"order": None}, {"order": {}}, {"is_down": True}])
+def test_nobody_approves_past_a_rejecting_check_that_has_no_answer(checking, shop, trouble):
+    company, well = checking(on_fail="reject"), {name: getattr(shop, name) for name in trouble}
+    vars(shop).update(trouble)
+    blocked = company.check(company.submit())
+    assert (blocked["state"], codes(blocked)) == ("pending", ["check_failed"])
+    assert company.decide("approve", blocked).status_code == 422
+    vars(shop).update(well)
+    assert company.row(blocked).check_at, "Nothing would try it again."
+    company.set(blocked, check_at=ago())
+    assert company.work(company.approve(company.check(blocked)))["state"] == "executed"
+
+
+def test_an_approved_action_never_goes_without_its_rejecting_checks_answer(checking, shop, hook):
+    company = checking(on_fail="reject")
+    approved = company.approve(company.check(company.submit()))
+    shop.is_down = True
+    assert company.work(approved)["state"] == "approved"
+    company.set(approved, unreachable_since=ago(minutes=16))
+    back = company.work(approved, skip_wait=True)
+    assert (back["state"], company.decide("approve", back).status_code, hook.requests) == ("pending", 422, [])
+
+
+def test_pruning_keeps_a_waiting_proposals_checks_and_sends_nothing_through_what_it_removed(checking, shop, hook):
+    company = checking()
+    approved, warned = company.approve(company.submit(refund("1"))), company.check(company.submit(refund("5000")))
+    connections, agents = company.document["connections"], [{"name": "bot", "key": key_of(company.slug)}]
+    company.reconfigure(kinds=[], agents=agents, connections=connections, prune=True)
+    assert messages(followed(company, warned)) == messages(warned) != []
+    company.reconfigure(connections=[], prune=True)
+    assert company.report.effects == ["Proposals that wait for payouts, and can no longer be approved: 2."]
+    for proposal in (company.work(approved), company.check(warned)):
+        assert (proposal["state"], codes(proposal)[0]) == ("pending", "connection_removed")
+        assert company.decide("approve", proposal).status_code == 422
+    assert hook.requests == []
 
 
 def test_an_unforeseen_error_in_a_check_is_a_warning_too(checking, monkeypatch):

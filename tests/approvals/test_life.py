@@ -182,7 +182,7 @@ class Life(RuleBasedStateMachine):
             rules=[{"name": "Large", "when": f"amount > {LARGE}", "require": {"approvals": approvals}}]
         )
         for row in self.rows if is_swept else []:
-            lifecycle.follow_configuration(self.policy, row.pk)
+            lifecycle.refresh(self.policy, row.pk)
 
     def brake(self, *, is_paused):
         tenant = Tenant.objects.get(pk=self.company.tenant.pk)

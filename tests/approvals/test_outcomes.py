@@ -22,7 +22,8 @@ AMBIGUOUS = {
     **{str(status): Reply(status, {}, {"Location": "/moved"}) for status in (302, 307, 408, 409, 500, 503)},
 }
 TABLE = [
-    *(pytest.param(Reply(status, b""), "executed", "executed", id=str(status)) for status in (200, 202, 204)),
+    *(pytest.param(Reply(status, b""), "executed", "executed", id=str(status)) for status in (200, 201, 204)),
+    pytest.param(Reply(202, b""), "unknown", "unknown", id="202"),
     *(pytest.param(Reply(status), "failed", "failed", id=str(status)) for status in (400, 401, 404, 422)),
     pytest.param(Reply(429), RETRY, RETRY, id="429"),
     *(pytest.param(reply, RETRY, "unknown", id=name) for name, reply in AMBIGUOUS.items()),

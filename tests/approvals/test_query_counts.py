@@ -38,9 +38,9 @@ def test_a_submission_takes_five_statements(warm, headers):
         warm.submit(headers=headers)
 
 
-def test_an_approval_takes_eight_statements(warm):
+def test_an_approval_takes_nine_statements(warm):
     proposal = warm.submit()
-    with statements(8):  # Session, account, tenant, proposal, siblings, decision, update, audit event.
+    with statements(9):  # Session, account, tenant, proposal, siblings, decision, update, outdating, audit event.
         assert warm.decide("approve", proposal).status_code == 302
 
 

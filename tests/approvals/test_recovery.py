@@ -6,7 +6,7 @@ from approvals import lifecycle, sweep
 from approvals.execution import worker
 from mehet.sweep import Sweeper
 from tenants.connections.outcomes import Done, Refused
-from tests.approvals.support import ago, answered, bounce, claim, decided, keys_sent, lapse, record
+from tests.approvals.support import ago, answered, bounce, claim, decided, followed, keys_sent, lapse, record
 from tests.support.documents import complaint_closure, refund, webhook
 from tests.support.targets import Reply
 
@@ -129,18 +129,16 @@ def test_an_unknown_warns_the_others_on_its_subject_but_does_not_block_them(acme
     unknown = answered(acme, hook, 500, refund("3", order_id="A"))
     newcomer = acme.submit(refund("4", order_id="A"))
 
-    warned = [acme.get(proposal) for proposal in (pending, approved, newcomer)]
-    assert [(one["state"], codes(one)) for one in warned] == [
-        ("pending", ["unknown_sibling"]),
-        *[("pending", ["unknown_sibling", "duplicate"])] * 2,
-    ]
+    warned = [followed(acme, proposal) for proposal in (pending, approved, newcomer)]
+    assert [(one["state"], codes(one)) for one in warned] == [("pending", ["unknown_sibling", "duplicate"])] * 3
     assert [one["version"] for one in warned] == [2, 2, 1]
     assert [acme.get(proposal) for proposal in unrelated] == unrelated
     assert codes(other.submit(refund(order_id="A"))) == []
     assert acme.work(acme.approve(warned[1]))["state"] == "executed"
 
     resolved(acme, unknown, "failed")
-    assert (codes(acme.get(pending)), acme.get(pending)["version"]) == ([], 2)
+    assert codes(followed(acme, pending)) == ["duplicate"]
+    assert acme.row(pending).flags[0]["proposal"] == approved["id"]
 
 
 def test_the_sweep_dispatches_what_is_due_in_every_tenant_and_nothing_else(acme, new_company, hook, monkeypatch):

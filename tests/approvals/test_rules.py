@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Effect, Rule
 from tests.approvals.support import codes, decided, followed, history, messages, standing
-from tests.support.documents import complaint_closure, contract_change, refund, unique, webhook
+from tests.support.documents import complaint_closure, contract_change, member, refund, unique, webhook
 
 TWO = {"name": "Two", "kind": "refund", "when": "amount > 100.0", "require": {"approvals": 2}}
 WARN = {"name": "Warn", "kind": "refund", "when": "amount > 100.0", "warn": "Look twice."}
@@ -194,28 +194,43 @@ def loosened(new_company):
     return company, half, untouched
 
 
-def test_a_loosened_rule_releases_only_what_a_person_has_approved(loosened):
+def test_a_loosened_rule_completes_no_approval(loosened):
     company, half, untouched = loosened
-    assert [followed(company, each)["state"] for each in (half, untouched)] == ["approved", "pending"]
-    assert history(company, half)[-1] == "sufficed"
+    now = [followed(company, each) for each in (half, untouched)]
+    assert [(each["state"], each["version"], standing(each)) for each in now] == [("pending", 2, [])] * 2
+    assert history(company, half)[-1] == "relaxed"
 
 
-def test_an_edit_never_releases_the_terms_that_it_corrects(loosened, hook):
+@pytest.mark.parametrize(("action", "fields"), [("approve", {}), ("edit", {"amount": "5"})])
+def test_a_click_on_a_card_that_promised_two_people_is_refused(loosened, action, fields):
+    company, half, untouched = loosened
+    assert [company.decide(action, each, "colleague", **fields).status_code for each in (half, untouched)] == [409, 409]
+    assert [company.get(each)["state"] for each in (half, untouched)] == ["pending", "pending"]
+
+
+def test_the_first_approver_can_approve_afresh_what_needs_nobody_else_now(loosened):
     company, half, _untouched = loosened
-    company.work(decided(company, "edit", half, "colleague", amount="5"))
-    assert [request.json["data"]["payload"]["amount"] for request in hook.requests] == ["5.00"]
+    approved = company.approve(followed(company, half))
+    assert (approved["state"], standing(approved)) == ("approved", ["lead"])
 
 
-def test_an_approval_that_is_no_longer_needed_is_still_taken(loosened):
-    company, half, _untouched = loosened
-    approved = company.approve(half, "colleague")
-    assert (approved["state"], standing(approved)) == ("approved", ["lead", "colleague"])
+def test_a_total_that_falls_takes_back_the_promise_of_a_second_person(new_company):
+    company = new_company(rules=[TWO | {"when": "customer_total_30d > 1000.0"}])
+    first, second = (company.submit(refund(amount, customer_id="C")) for amount in ("900", "200"))
+    decided(company, "reject", first, reason="Wrong amount")
+    now = followed(company, second)
+    assert (second["approvals_needed"], now["approvals_needed"]) == (2, 1)
+    assert company.decide("approve", second).status_code == 409
+    assert company.approve(now)["state"] == "approved"
 
 
-def test_the_first_approver_can_release_what_needs_nobody_else_now(loosened):
-    company, half, _untouched = loosened
-    assert company.decide("approve", half).status_code == 409
-    assert (company.get(half)["state"], standing(company.get(half))) == ("approved", ["lead"])
+def test_joining_the_missing_team_completes_no_approval(new_company):
+    members = [member("lead"), member("colleague", teams=["finance"]), member("third", teams=["legal"])]
+    rules = [{"name": name, "require": {"team": name}} for name in ("finance", "legal")]
+    company = new_company(members=members, rules=rules)
+    half = company.approve(company.submit(), "colleague")
+    company.reconfigure(members=[members[0], member("colleague", teams=["finance", "legal"]), members[2]])
+    assert (half["state"], followed(company, half)["state"], standing(company.get(half))) == ("pending", "pending", [])
 
 
 def test_the_number_of_queries_does_not_grow_with_the_rules(new_company):

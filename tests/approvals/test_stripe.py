@@ -4,10 +4,12 @@ from urllib.parse import parse_qsl
 import pytest
 from django.utils import timezone
 
+from tenants.connections.base import Call
 from tenants.connections.outcomes import Done
 from tenants.models import AuditText, Connection
 from tests.admin.pages import one, rows
-from tests.approvals.support import ago, decided, history, messages
+from tests.approvals.support import ago, decided, followed, history, messages
+from tests.support.commands import command
 from tests.support.documents import refund
 from tests.support.fake_stripe import KEY, FakeStripe, error, lost_reply, lost_request, stored_500, turned_away
 from tests.support.targets import Reply
@@ -80,7 +82,7 @@ def test_an_amount_goes_in_stripes_own_units(shop, stripe, currency, amount, uni
     assert done["result"] == {"id": "re_1", "status": "succeeded", "amount": amount, "currency": currency}
 
 
-@pytest.mark.parametrize(("currency", "amount"), [("UGX", "500"), ("KWD", "1.255"), ("MGA", "500.40")])
+@pytest.mark.parametrize(("currency", "amount"), [("KWD", "1.255"), ("MGA", "500.40")])
 def test_an_amount_that_stripe_cannot_surely_hold_is_never_sent(shop, stripe, currency, amount):
     stripe.pay(900000, currency.lower())
     done = attempted(shop, amount, "pi_2", currency=currency)
@@ -119,10 +121,56 @@ def test_a_proposal_in_another_currency_than_the_payments_is_rejected(shop):
     assert (proposal["state"], proposal["decisions"][0]["reason"]) == ("rejected", "The payment was in EUR")
 
 
-def test_a_wrong_currency_is_not_paid_even_if_the_checks_were_refused(shop, stripe):
-    stripe.script.extend([error(403), error(403)])
-    done = attempted(shop, currency="USD")
-    assert (done["error"]["message"], stripe.posts) == ("The payment was in EUR, not in USD.", [])
+def test_a_wrong_currency_is_not_paid_even_if_it_got_past_the_checks(shop, stripe):
+    call = Call(key="k-1", tool="create_refund", arguments={"payment": "pi_1", "amount": "50.00", "currency": "USD"})
+    outcome = one(shop, Connection).connector.act(call)
+    assert (outcome.message, stripe.posts) == ("The payment was in EUR, not in USD.", [])
+
+
+def test_a_currency_whose_unit_is_unclear_cannot_be_approved(shop, stripe):
+    stripe.pay(900000, "ugx")
+    card = checked(shop, "500", "pi_2", currency="UGX")
+    assert ("does not refund UGX" in messages(card)[0], shop.decide("approve", card).status_code) == (True, 422)
+
+
+def test_a_payment_that_stripe_does_not_know_is_rejected(shop):
+    card = checked(shop, payment_id="pi_404")
+    assert (card["state"], card["decisions"][0]["reason"]) == ("rejected", "Not found in stripe")
+
+
+def test_a_refund_that_waits_for_bank_details_is_unknown_until_stripe_finishes_it(shop, stripe):
+    stripe.new_status = "requires_action"
+    stuck = attempted(shop)
+    assert (stuck["state"], stuck["error"]["code"], shop.row(stuck).needs_attention) == (
+        "unknown",
+        "requires_action",
+        True,
+    )
+    assert shop.look_up(stuck)["state"] == "unknown"
+    stripe.refunds[0]["status"] = "succeeded"
+    assert (shop.look_up(stuck)["state"], len(stripe.posts)) == ("executed", 1)
+
+
+def test_a_pending_refund_that_comes_to_need_bank_details_calls_for_attention(shop, stripe):
+    stripe.new_status = "pending"
+    accepted = attempted(shop)
+    stripe.refunds[0]["status"] = "requires_action"
+    assert (accepted["state"], shop.look_up(accepted)["state"]) == ("executed", "unknown")
+    assert shop.row(accepted).needs_attention
+
+
+def test_a_failed_dependency_is_no_proof_that_nothing_was_refunded(shop, stripe):
+    stripe.mishaps.append(turned_away(error(424)))
+    assert attempted(shop)["state"] == "unknown"
+
+
+def test_a_refund_is_still_watched_once_its_customer_is_erased(shop, stripe):
+    done = attempted(shop, customer_id="cus_1")
+    command("erase", shop.slug, "cus_1", "--yes")
+    stripe.fail("re_1")
+    failed = shop.look_up(done)
+    assert (failed["state"], shop.row(done).needs_attention) == ("failed", True)
+    assert "Leave it failed" in shop.page(f"proposals/{done['id']}/").text
 
 
 def test_the_customer_is_known_by_stripes_id_or_by_the_metadata(shop, stripe):
@@ -137,8 +185,8 @@ def test_a_proposal_without_a_payment_is_refused(shop):
 
 
 def test_what_is_not_a_payments_id_never_reaches_stripe(shop, stripe):
-    done = attempted(shop, payment_id="ch_1/../../customers")
-    assert (done["state"], stripe.requests) == ("failed", [])
+    card = checked(shop, payment_id="ch_1/../../customers")
+    assert (shop.decide("approve", card).status_code, stripe.requests) == (422, [])
 
 
 def test_after_a_lost_reply_the_refund_is_found_on_any_page_of_the_list(shop, stripe):
@@ -279,7 +327,7 @@ def test_a_refund_found_to_have_failed_no_longer_counts_against_its_order(shop, 
     stripe.finish_after_500()
     stripe.fail("re_1")
     assert shop.look_up(first)["state"] == "failed"
-    assert shop.row(second).subject_total_minor == 2000
+    assert shop.row(followed(shop, second)).subject_total_minor == 2000
 
 
 def test_a_succeeded_refund_is_looked_at_daily_for_thirty_days(shop):
@@ -309,8 +357,8 @@ def test_a_refusal_of_the_lookup_itself_proves_nothing(shop, stripe, status):
 
 def test_the_key_is_in_no_error(build):
     shop = build("sk_test_that_was_rolled")
-    done = attempted(shop)
-    assert done["error"]["message"] == "The target answered 401: Invalid API Key provided: [hidden]"
+    done = checked(shop)
+    assert messages(done)[0].endswith("The target answered 401: Invalid API Key provided: [hidden]")
     assert "that_was_rolled" not in f"{done}{[vars(text) for text in rows(shop, AuditText)]}{probe(shop)}"
 
 

@@ -46,6 +46,8 @@ TABLE = {
     "POST talk": (LOGIN, 404, 403, 403, 404, 404),
     **dict.fromkeys(["export", "insights", "preferences"], MEMBERS),
     "export_audit": (LOGIN, 404, 403, 200, 200, 404),
+    "POST answer_invitation": signed_in(ON),
+    "restored": admins(200),
     "set_language": everyone(ON),
     "mfa_index": signed_in(200),
     "mfa_authenticate": (LOGIN, ON, ON, ON, ON, ON),
@@ -137,6 +139,7 @@ def path_of(name, company, proposal):
         "key": "none",
         "uidb36": "0",
         "stand_in_id": 0,
+        "member_id": 0,
         "ending": "csv",
         "provider_id": "sso",
     }

@@ -23,10 +23,10 @@ class Company:
         self.slug = self.tenant.slug
         self._browsers = {}
 
-    def reconfigure(self, *, prune=False, **sections):
+    def reconfigure(self, *, prune=False, overwrite=False, **sections):
         self.document = self.document | sections
-        self.tenant, changes = apply(parse(self.document), prune=prune)
-        return changes
+        self.tenant, self.report = apply(parse(self.document), prune=prune, overwrite=overwrite)
+        return self.report.changes
 
     def scope(self):
         return scope(tenant=self.tenant.pk)

@@ -1,11 +1,26 @@
+import sqlite3
 from argparse import ArgumentParser
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from mehet.migrating import require_migrated
+from tenants import origin
+
+
+def _write(file: Path) -> None:
+    """The file gets its name only once it is whole, marked as a backup, and on the disk."""
+    with TemporaryDirectory(dir=file.parent, prefix=".mehet-backup-") as folder:
+        (draft := Path(folder) / "draft").touch(mode=0o600)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(draft)])
+        with closing(sqlite3.connect(draft)) as copy:
+            origin.mark_as_backup(copy)  # Its commit syncs the whole file.
+        draft.rename(file)
 
 
 class Command(BaseCommand):
@@ -18,10 +33,10 @@ class Command(BaseCommand):
         if connection.vendor != "sqlite":
             raise CommandError("For PostgreSQL, use pg_dump.")
         require_migrated()
+        if file.exists():
+            raise CommandError(f"Cannot create {file}: File exists.")
         try:
-            file.touch(mode=0o600, exist_ok=False)
-        except OSError as error:
-            raise CommandError(f"Cannot create {file}: {error.strerror}.") from error
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM INTO %s", [str(file)])
+            _write(file)
+        except (OSError, DatabaseError, sqlite3.Error) as error:
+            raise CommandError(f"Cannot create {file}: {getattr(error, 'strerror', None) or error}.") from error
         self.stdout.write(f"Wrote {file}. Keep the secret key too, and somewhere else.")

@@ -6,8 +6,9 @@ from django_scopes import scope
 
 from approvals.policy import policy_of
 from approvals.searching import folded
-from mehet import erasure
+from mehet import checkpoints, erasure
 from mehet.management.base import tenant_named
+from tenants.models import Tenant
 
 
 class Command(BaseCommand):
@@ -29,13 +30,30 @@ class Command(BaseCommand):
             found = erasure.find(customer_id.strip(), also)
             if found.busy:
                 raise CommandError(f"Nothing was erased, because these are not over yet: {', '.join(found.busy)}.")
-            if yes:
-                self.stdout.write(f"Erased {erasure.erase(owner, found)} proposals and {len(found.runs)} runs.")
-                return
-            for proposal in found.proposals:
-                self.stdout.write(f"{proposal.pk}  {policy_of(owner).line_of(proposal).sentence}")
-            for run in found.runs:
-                self.stdout.write(f"{run}  A run of {run.created_at:%Y-%m-%d}")
-            self.stdout.write(
-                f"Found {len(found.proposals)} proposals and {len(found.runs)} runs. Add --yes to erase them."
-            )
+            if found.spellings not in ([], [customer_id.strip()]):
+                self.stdout.write(f"The id is spelt: {', '.join(found.spellings)}")
+            (self._erase if yes else self._list)(owner, found)
+
+    def _list(self, tenant: Tenant, found: erasure.Found) -> None:
+        for proposal in found.proposals:
+            self.stdout.write(f"{proposal.pk}  {policy_of(tenant).line_of(proposal).sentence}")
+        for run in found.runs:
+            self.stdout.write(f"{run}  A run of {run.created_at:%Y-%m-%d}")
+        for proposal in found.others:
+            self.stdout.write(f"{proposal.pk}  Another customer's, from which only the mention goes")
+        self.stdout.write(
+            f"Found {len(found.proposals)} proposals and {len(found.runs)} runs. Add --yes to erase them."
+        )
+
+    def _erase(self, tenant: Tenant, found: erasure.Found) -> None:
+        self.stdout.write(f"Erased {erasure.erase(tenant, found)} proposals and {len(found.runs)} runs.")
+        left = erasure.still_mentioning(found)
+        for proposal in found.others:
+            if proposal not in left:
+                self.stdout.write(f"{proposal.pk}  Another customer's. The mention was erased.")
+            elif proposal.is_settled:
+                self.stdout.write(f"{proposal.pk}  Its own customer has that name, which stays.")
+            else:
+                self.stdout.write(f"{proposal.pk}  Its terms still mention them. Erase again once it has settled.")
+        if not checkpoints.wipe_log():
+            raise CommandError("SQLite's log may still hold the data, because something keeps reading it. Erase again.")

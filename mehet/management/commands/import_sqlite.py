@@ -10,7 +10,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from mehet.migrating import migrate
-from tenants.models import Tenant, User
+from tenants import origin
+from tenants.models import Origin, Tenant, User
 
 SOURCE = "source"
 MADE_BY_MIGRATING = ("auth", "contenttypes", "admin")
@@ -55,11 +56,13 @@ class Command(BaseCommand):
                 raise CommandError("The file is of another version. Run `mehet migrate` on it first.")
             with transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-                cursor.execute("TRUNCATE tenants_heartbeat")
+                cursor.execute("TRUNCATE tenants_heartbeat, tenants_origin")
                 for model in models:
                     _copy(model)
                 for statement in connection.ops.sequence_reset_sql(no_style(), models):
                     cursor.execute(statement)
+                if not Origin.objects.filter(mark=origin.BACKUP).exists():  # Importing a backup is a restore.
+                    origin.adopt()
         except DatabaseError as error:
             raise CommandError(f"Nothing was copied: {error}") from error
         self.stdout.write(f"Copied {Tenant.objects.count()} tenants. Use the same secret key as before.")

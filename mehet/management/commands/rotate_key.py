@@ -12,11 +12,12 @@ from mehet.migrating import require_migrated
 from tenants import audit, encryption
 from tenants.chain import keys
 from tenants.chain.sealing import seal_all
-from tenants.models import AuditEvent, Connection, Mail, Tenant
+from tenants.models import AppliedFile, AuditEvent, Connection, Mail, Tenant
 
 ENCRYPTED = [
     (Connection, "encrypted_credentials"),
     (SlackChannel, "encrypted_credentials"),
+    (AppliedFile, "encrypted_values"),
     (Mail, "encrypted_message"),
 ]
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import httpx2
+from django.utils.functional import cached_property
 
 from tenants.connections.wire import LONGEST_TIMEOUT, Wire, client_over
 

@@ -128,4 +128,7 @@ def test_a_rest_apis_operations_serve_as_tools(gate, hook):
     call(gate, "shop__tag", {"id": 7, "tag": "late"}, key="call-1")
     read, write = hook.requests
     assert (read.path, write.path, write.json) == ("/orders/a%20b%3Fc", "/orders/7/tags", {"tag": "late"})
-    assert write.headers["Idempotency-Key"].endswith("call-1")
+    call(gate, "shop__tag", {"id": 7, "tag": "late"}, key="call-1")
+    call(gate, "shop__tag", {"id": 8, "tag": "late"}, key="call-1")  # Some models give every call the same id.
+    first, repeated, other = (request.headers["Idempotency-Key"] for request in hook.requests[1:])
+    assert first == repeated != other

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("committing")
 @async_to_sync
 async def is_accepted(slug, browser=None, origin="http://localhost"):
     headers = [(b"origin", origin.encode())] if origin else []
+    headers.append((b"host", b"localhost"))
     if browser:
         session = browser.cookies[settings.SESSION_COOKIE_NAME]
         headers.append((b"cookie", f"{session.key}={session.value}".encode()))
@@ -37,7 +38,7 @@ def test_the_socket_takes_members_and_refuses_outsiders(acme, new_company):
 
 def test_the_socket_refuses_a_member_whose_page_is_of_another_origin(acme):
     assert is_accepted("acme", acme.browser())
-    for origin in ("https://elsewhere.example", "null", None):
+    for origin in ("https://elsewhere.example", "http://localhost:3000", "https://localhost", "null", None):
         assert not is_accepted("acme", acme.browser(), origin)
 
 

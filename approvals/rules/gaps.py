@@ -1,0 +1,56 @@
+"""Says so on the card where rules cannot apply: they know other currencies, or a total has no customer to go by."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from approvals import expressions
+from approvals.flags import Flag
+from approvals.models import Effect, Kind, Proposal, Rule
+
+Conditions = tuple[str, ...]
+
+
+def in_terms_of_currency(source: str, kind: Kind) -> str:
+    """The payload's own currency field is the variable `currency` by another name."""
+    field = re.escape(kind.fields.get("currency", "currency"))
+    return re.sub(rf"""(?<![\w.])(?<!has\()payload\s*(\.\s*{field}\b|\[\s*["']{field}["']\s*\])""", "currency", source)
+
+
+@lru_cache(maxsize=4096)
+def _may_hold(conditions: Conditions, **known: str) -> bool:
+    scope = expressions.context(known)
+    return all(expressions.may_hold(source, scope) for source in conditions)
+
+
+@lru_cache(maxsize=4096)
+def _reads(conditions: Conditions, variable: str) -> bool:
+    try:
+        return any(expressions.reads(source, variable) for source in conditions)
+    except expressions.ExpressionError:  # It has a flag of its own.
+        return False
+
+
+def _is_uncovered(rules: Sequence[Conditions], currency: str, known: dict[str, str]) -> bool:
+    by_currency = [rule for rule in rules if _reads(rule, "currency")]
+    if any(_may_hold(rule, currency=currency, **known) for rule in by_currency):
+        return False
+    # A rule such as `currency != "EUR"` names the euro, so it leaves it out on purpose.
+    named = (
+        {text[2] for source in rule for text in expressions.compared_texts(source, "currency")} for rule in by_currency
+    )
+    return any(currency not in currencies for currencies in named)
+
+
+def gaps_in(rules: Sequence[Rule], proposal: Proposal, kind: Kind, agent: str) -> list[Flag]:
+    if proposal.amount_minor is None:
+        return []
+    known, flags = {"agent": agent, "kind": kind.name, "family": kind.family}, []
+    each = [(rule, tuple(in_terms_of_currency(source, kind) for source in rule.conditions)) for rule in rules]
+    relevant = [(rule, conditions) for rule, conditions in each if _may_hold(conditions, **known)]
+    strict = [conditions for rule, conditions in relevant if rule.effect in (Effect.REQUIRE, Effect.REJECT)]
+    if _is_uncovered(strict, proposal.currency, known):
+        flags.append(Flag(code="uncovered_currency", message=f"No rule covers amounts in {proposal.currency}"))
+    if not proposal.customer and any(_reads(conditions, "customer_total_30d") for _rule, conditions in relevant):
+        flags.append(Flag(code="no_customer", message="It names no customer, so their total is not known"))
+    return flags

@@ -1,0 +1,49 @@
+"""Which waiting proposals a change of the rules would touch. It only reads, so call it outside a transaction."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.models import WAITING, Proposal, Rule
+from approvals.policy import Policy
+from approvals.rules.engine import ruling_on
+from tenants import money
+
+
+@dataclass
+class Impact:
+    count: int = 0
+    minor_units: Counter[str] = field(default_factory=Counter)
+
+    def __str__(self) -> str:
+        if not self.count:
+            return _("This touches no waiting proposal.")
+        said = (
+            ngettext("This touches %d waiting proposal", "This touches %d waiting proposals", self.count) % self.count
+        )
+        sums = [money.display_minor(minor, currency) for currency, minor in sorted(self.minor_units.items())]
+        return said + (", " + _("worth %(sums)s") % {"sums": " + ".join(sums)} if sums else "") + "."
+
+
+def _demands(proposal: Proposal, rules: Collection[Rule], policy: Policy) -> tuple[object, ...]:
+    kind = policy.kind_of(proposal)
+    ruling = ruling_on(proposal, [rule for rule in rules if rule.covers(kind)], policy, needs_person=True)
+    return ruling.approvals, ruling.teams, ruling.flags
+
+
+def impact_of(before: Collection[Rule], after: Collection[Rule], policy: Policy) -> Impact:
+    impact = Impact()
+    for proposal in Proposal.objects.filter(settled_at=None, state__in=WAITING).defer("call", "search_text").iterator():
+        if _demands(proposal, before, policy) != _demands(proposal, after, policy):
+            impact.count += 1
+            if proposal.amount_minor:
+                impact.minor_units[proposal.currency] += proposal.amount_minor
+    return impact
+
+
+def impact_of_replacing(stored_id: int | None, draft: Rule | None, policy: Policy) -> Impact:
+    others = [rule for rule in policy.rules.values() if rule.pk != stored_id]
+    return impact_of(policy.rules.values(), [*others, draft] if draft and draft.is_active else others, policy)

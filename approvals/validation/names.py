@@ -1,0 +1,69 @@
+"""Expressions name currencies, kinds, agents and connections as text. One that is misspelt would never match."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals import expressions
+from approvals.kinds import BUILT_IN
+from approvals.kinds.tool_call import TOOL_CALL
+from approvals.models import Check, Kind, Rule
+from approvals.rules.gaps import in_terms_of_currency
+from approvals.validation import refuse
+from tenants import money
+from tenants.consistency import Inconsistent
+from tenants.models import Connection, Principal
+
+
+def _texts(source: str, variable: str) -> set[str]:
+    return {found[2] for found in expressions.compared_texts(source, variable)}
+
+
+def validate_compared_texts(field: str, source: str, kind: Kind) -> None:
+    # Without an amount, the currency is empty.
+    if codes := _texts(in_terms_of_currency(source, kind), "currency") - {"", *money.DIGITS}:
+        raise refuse(
+            field, _("“%s” would never match. A currency is its ISO 4217 code in capitals, such as EUR.") % min(codes)
+        )
+    kinds = (_texts(source, "kind") | _texts(source, "family")) - {TOOL_CALL, *BUILT_IN}
+    if unknown := kinds - set(Kind.objects.filter(name__in=kinds).values_list("name", flat=True)):
+        raise refuse(field, _("There is no kind named %s.") % min(unknown))
+    agents = _texts(source, "agent")
+    if unknown := agents - set(Principal.objects.filter(member=None, name__in=agents).values_list("name", flat=True)):
+        raise refuse(field, _("There is no agent named %s.") % min(unknown))
+
+
+def _conditions() -> Iterator[tuple[Rule | Check, str]]:
+    yield from ((rule, "when") for rule in Rule.objects.exclude(when=""))
+    yield from ((check, "holds") for check in Check.objects.select_related("kind"))
+
+
+def following_agents_name(old: str, new: str) -> list[Rule | Check]:
+    """The rules and checks that name the agent, changed to name it anew and not yet saved."""
+    changed = []
+    for row, field in _conditions():
+        before = after = getattr(row, field)
+        for found in reversed(expressions.compared_texts(before, "agent")):
+            if found[2] == old:
+                after = after[: found.start(2)] + new + after[found.end(2) :]
+        was_bound = expressions.may_hold(before, expressions.context({"agent": old}))
+        if was_bound and not expressions.may_hold(after, expressions.context({"agent": new})):
+            raise refuse("name", _("“%s” goes by this name, and would stop applying. Change that first.") % row)
+        if after != before:
+            setattr(row, field, after)
+            changed.append(row)
+    return changed
+
+
+def guard_connections_name(instance: Connection, **kwargs: Any) -> None:
+    """Waiting calls keep the old name in their payloads, so a rule cannot simply follow."""
+    old = (
+        Connection.of_all_tenants().filter(pk=instance.pk).values_list("name", flat=True).first()
+        if instance.pk
+        else None
+    )
+    for rule in Rule.objects.exclude(when="") if old not in (None, instance.name) else ():
+        names = _texts(rule.when, "payload.connection")
+        if old in names and instance.name not in names:
+            raise Inconsistent(_("“%s” goes by this name, and would stop applying. Change that first.") % rule)

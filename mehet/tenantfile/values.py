@@ -1,0 +1,53 @@
+"""A row's settings in the one form in which the file's, the admin's and the last applied ones are compared."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from django.db import models
+
+from approvals.models import SlackChannel
+from tenants import audit, encryption
+from tenants.connections import CREDENTIALS
+from tenants.models import Connection
+
+Values = dict[str, Any]
+
+SECRETS: dict[type[models.Model], tuple[str, ...]] = {Connection: CREDENTIALS, SlackChannel: ("url",)}
+LONGEST_SHOWN = 80
+
+
+def comparable(model: type[models.Model], values: Mapping[str, Any]) -> Values:
+    """A decimal comes from the database with more zeros than the file gave it, and headers come in any order."""
+    result = audit.as_json(dict(values))
+    for field in model._meta.fields:
+        if isinstance(field, models.DecimalField) and result.get(field.name) is not None:
+            with suppress(InvalidOperation):
+                result[field.name] = format(Decimal(result[field.name]).normalize(), "f")
+    if model is Connection and result.get("headers"):
+        result["headers"] = json.dumps(json.loads(result["headers"]), sort_keys=True)
+    return result
+
+
+def secrets_of(row: models.Model) -> dict[str, str]:
+    stored: dict[str, str] = {}
+    if token := getattr(row, "encrypted_credentials", ""):
+        with suppress(encryption.Unreadable):
+            stored = encryption.decrypt(token)
+    return {name: stored.get(name, "") for name in SECRETS.get(type(row), ())}
+
+
+def values_of(row: models.Model) -> Values:
+    return comparable(type(row), audit.values_of(row) | secrets_of(row))
+
+
+def described(model: type[models.Model], name: str, value: Any) -> str:
+    if name in SECRETS.get(model, ()):
+        return "a secret" if value else "none"
+    if related := model._meta.get_field(name).related_model:
+        rows = related._base_manager.filter(pk__in=value if isinstance(value, list) else [value])
+        return ", ".join(sorted(map(str, rows))) or "none"
+    text = json.dumps(audit.shown({name: value})[name], ensure_ascii=False)
+    return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"
