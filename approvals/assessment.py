@@ -15,12 +15,13 @@ from approvals.models import Decision, Proposal
 from approvals.neighbours import Neighbours
 from approvals.policy import Policy
 from approvals.rules.engine import Ruling, ruling_on
+from approvals.rules.gaps import gaps_in
+from approvals.waiver import Waiver
 from tenants.audit import digest
 
 Values = dict[str, Any]
 
-# What an upgrade can find that the release before it did not.
-WAIVABLE = ("duplicate", "unknown_sibling", "uncovered_currency", "no_customer")
+ON_HOLD = "On hold after a restore from a backup, until an admin releases it"
 RESTORED = "Restored from a backup, so it may have been carried out already"
 
 
@@ -72,13 +73,14 @@ def assess(
         flags += neighbours.rejections()
     else:
         flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
+    rules, waiver = policy.rules_of(kind), Waiver(proposal, draft)
+    flags = waiver.without_waived(flags + gaps_in(rules, draft, policy))
     needs_person = bool(flags) or not may_be_automatic or policy.needs_person(kind)
-    ruling = ruling_on(draft, policy.rules_of(kind), policy, needs_person=needs_person)
-    flags = sorted(flags + ruling.flags, key=lambda flag: not flag.get("blocks"))
+    ruling = ruling_on(draft, rules, policy, needs_person=needs_person)
+    flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))
     take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied]})
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
-    if draft.is_carried_over:
-        take(_as_before_the_upgrade(proposal, draft))
+    take(waiver.columns())
 
     authority = Authority(draft, policy, approvals)
     take(authority.columns())
@@ -90,26 +92,11 @@ def after_a_restore(draft: Proposal) -> list[Flag]:
         return [
             Flag(
                 code="restored",
-                message="On hold after a restore from a backup, until an admin releases it",
+                message=ON_HOLD,
                 blocks=True,
             )
         ]
     return [Flag(code="restored", message=RESTORED)] if draft.restored_at else []
-
-
-def _as_before_the_upgrade(stored: Proposal, draft: Proposal) -> Values:
-    """A new warning or a lower demand would void its approvals."""
-    waived = draft.waived_flags
-    if waived is None:
-        codes = (*WAIVABLE, "rule") if stored.config_version == draft.config_version else WAIVABLE
-        new = [flag for flag in draft.flags if flag not in stored.flags]
-        waived = [flag for flag in new if flag["code"] in codes and not flag.get("blocks")]
-    return {
-        "waived_flags": waived,
-        "flags": [flag for flag in draft.flags if flag not in waived],
-        "approvals_needed": max(stored.approvals_needed, draft.approvals_needed),
-        "teams_needed": sorted({*stored.teams_needed, *draft.teams_needed}),
-    }
 
 
 def _deadline(draft: Proposal, due_in: int | None) -> Values:

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 class Flag(TypedDict):
     code: str
     message: str
-    source: NotRequired[str]  # The rule or the check.
+    source: NotRequired[str]  # The rule, the check, or the digest of a tool's definition.
     proposal: NotRequired[str]  # The earlier proposal that it is about.
     blocks: NotRequired[bool]  # Nobody can approve these terms.
 

@@ -24,7 +24,7 @@ class Mentions:
     def __init__(self, terms: Sequence[str]) -> None:
         words = (map(re.escape, _plain(id_key(term)).split()) for term in sorted(terms, key=len, reverse=True))
         spelt = "|".join(" +".join(each) for each in words)
-        self.pattern = re.compile(rf"(?<![\w.-])(?:{spelt})(?![\w-]|\.\w)")
+        self.pattern = re.compile(rf"(?<![\w.-])(?:{spelt or '(?!)'})(?![\w-]|\.\w)")
 
     def __call__(self, *values: object) -> bool:
         return bool(self.pattern.search(_plain(re.sub(ESCAPE, _unescaped, " ".join(map(str, values))))))

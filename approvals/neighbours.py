@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -16,43 +15,34 @@ CUSTOMER_WINDOW = timedelta(days=30)
 DUPLICATE_WINDOW = timedelta(hours=24)
 LARGEST_TOTAL = 2**63 - 1
 BILLION = 10**9
-MOST_OUTDATED = 100  # For one change, the most urgent first. Any other is reassessed when someone decides it.
 ALIKE = "Same customer and amount within a day"
 
 _COMMITTED = f"state IN ({', '.join(repr(state.value) for state in COMMITTED)})"
-_OLDER = "(state = 'pending' AND (created_at, id) < ($4, $3))"
-_OTHERS = "FROM approvals_proposal WHERE tenant_id + 0 = $1 AND family = $2 AND id <> $3"
+_OLDER = "(state = 'pending' AND (created_at, id) < (:created_at, :id))"
+OTHERS = "FROM approvals_proposal WHERE tenant_id + 0 = :tenant AND family = :family AND id <> :id"
 
 
 def _summary(is_in_total: str, is_twin: str) -> str:
     """The columns of `Summary`. An amount is summed in two halves, since SQLite raises where a sum overflows."""
-    in_total = f"FILTER (WHERE {is_in_total} AND currency = $7 AND ({_COMMITTED} OR {_OLDER}))"
-    twins = [_COMMITTED, "state = 'executed' AND needs_attention", _OLDER, "state = 'pending'"]
-    twins.append(f"id = $8 AND ({_COMMITTED} OR state = 'pending')")
+    in_total = f"FILTER (WHERE {is_in_total} AND currency = :currency AND ({_COMMITTED} OR {_OLDER}))"
+    # One on hold may have been paid since its backup was made, whatever its state.
+    twins = [f"({_COMMITTED} OR is_on_hold)", "state = 'executed' AND needs_attention", _OLDER, "state = 'pending'"]
+    twins.append(f"id = :named AND ({_COMMITTED} OR is_on_hold OR state = 'pending')")
     billions = f"amount_minor / {BILLION}"
     sums = [f"COALESCE(SUM({half}) {in_total}, 0)" for half in (billions, f"amount_minor - {billions} * {BILLION}")]
     return ", ".join([*sums, *(f"MAX(CAST(id AS TEXT)) FILTER (WHERE {is_twin} AND {each})" for each in twins)])
 
 
+_SAME_PAYMENT = "amount_minor = :amount AND currency = :currency AND created_at BETWEEN :day_before AND :day_after"
 SUMMARIES = f"""
     SELECT {_summary("TRUE", "TRUE")},
         COUNT(*) FILTER (WHERE state = 'unknown'), COUNT(*) FILTER (WHERE state = 'rejected'), 1 AS position
-    {_OTHERS} AND subject_key = $5 AND $5 <> ''
+    {OTHERS} AND subject_key = :subject AND :subject <> ''
     UNION ALL
-    SELECT {_summary("created_at >= $10", "amount_minor = $9 AND currency = $7 AND created_at BETWEEN $11 AND $12")},
-        0, 0, 2
-    {_OTHERS} AND customer_key = $6 AND $6 <> '' AND created_at >= $13 AND (subject_key <> $5 OR $5 = '')
+    SELECT {_summary("created_at >= :since", _SAME_PAYMENT)}, 0, 0, 2
+    {OTHERS} AND customer_key = :customer AND :customer <> '' AND created_at >= :earliest
+        AND (subject_key <> :subject OR :subject = '')
     ORDER BY position
-"""
-# `state || ''` rules out the indexes of all waiting proposals, as `tenant_id + 0` does the tenant's.
-OUTDATE = """
-    UPDATE approvals_proposal SET is_outdated = TRUE WHERE id IN (
-        SELECT id {others} AND NOT is_outdated
-            AND ((subject_key = $5 AND $5 <> '') OR (customer_key = $6 AND $6 <> ''))
-            AND (state || '' = 'pending' OR (state || '' = 'approved' AND $9))
-            AND ($8 OR (created_at, id) < ($4, $3) OR (flags = '[]' AND (subject_key = $5 OR amount_minor = $7)))
-        ORDER BY due_at LIMIT $10 {lock}
-    )
 """
 
 
@@ -74,9 +64,15 @@ class Summary(NamedTuple):
         return int(self.billions) * BILLION + int(self.rest)
 
 
-def _identity(proposal: Proposal) -> list[Any]:
-    keys = [proposal.subject_key, proposal.customer_key]
-    return [proposal.tenant_id, proposal.family, proposal.pk, proposal.created_at, *keys]
+def identity(proposal: Proposal) -> dict[str, Any]:
+    """The parameters by which a statement finds a proposal's neighbours."""
+    keys = {"subject": proposal.subject_key, "customer": proposal.customer_key, "amount": proposal.amount_minor}
+    return keys | {
+        "tenant": proposal.tenant_id,
+        "family": proposal.family,
+        "id": proposal.pk,
+        "created_at": proposal.created_at,
+    }
 
 
 def on_same_subject(proposal: Proposal) -> QuerySet[Proposal]:
@@ -92,9 +88,11 @@ class Neighbours:
         self.warning = None if entering else next((f for f in proposal.flags if f["code"] == "duplicate"), None)
         named = UUID(self.warning["proposal"]) if self.warning else None
         since = timezone.now() - CUSTOMER_WINDOW
-        day = [proposal.created_at - DUPLICATE_WINDOW, proposal.created_at + DUPLICATE_WINDOW]
-        compared = [proposal.currency, named, proposal.amount_minor, since, *day, min(since, day[0])]
-        rows = statements.run(SUMMARIES, [*_identity(proposal), *compared])
+        day_before, day_after = proposal.created_at - DUPLICATE_WINDOW, proposal.created_at + DUPLICATE_WINDOW
+        times = {"since": since, "day_before": day_before, "day_after": day_after, "earliest": min(since, day_before)}
+        rows = statements.run_named(
+            SUMMARIES, identity(proposal) | times | {"currency": proposal.currency, "named": named}
+        )
         self.subject, self.customer = (Summary(*row[:-1]) for row in rows)
 
     def totals(self) -> dict[str, int]:
@@ -142,19 +140,3 @@ class Neighbours:
         last = Decision.objects.filter(proposal__in=rejected, verdict=Verdict.REJECT, member__isnull=False).last()
         message = f"One for {self.proposal.subject} was rejected before"
         return [Flag(code="previously_rejected", message=message, proposal=str(last.proposal_id))] if last else []
-
-
-def outdate_neighbours(proposal: Proposal, previous: str, *, is_edited: bool) -> None:
-    """Leaves those that a change concerns to the sweep, so that one transaction never reassesses hundreds."""
-    before, after = (state in COMMITTED for state in (previous, proposal.state))
-    has_ended_or_returned = (before or previous == State.PENDING) != (after or proposal.state == State.PENDING)
-    is_doubt = previous != proposal.state and State.UNKNOWN in (previous, proposal.state)
-    concerns_all = has_ended_or_returned or is_doubt or is_edited
-    if not (concerns_all or before != after) or not (proposal.subject_key or proposal.customer_key):
-        return
-    # An approved one is reassessed before it is sent. Only what would send it back cannot wait for that.
-    is_alarming = is_doubt or (after and not before and previous != State.PENDING)
-    # A follower is changed without its neighbours' locks, so waiting for their rows could deadlock.
-    lock = "FOR NO KEY UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
-    reach = [concerns_all, is_alarming, LARGEST_TOTAL if is_alarming else MOST_OUTDATED]
-    statements.run(OUTDATE.format(others=_OTHERS, lock=lock), [*_identity(proposal), proposal.amount_minor, *reach])

@@ -114,9 +114,13 @@ class Policy:
             return [] if kind.connection.is_active else [removed]
         if objection := self._objection_to_held_call(proposal, kind):
             return [Flag(code="tool_changed", message=objection, blocks=True)]
-        if proposal.tool_digest != self.tool_digest_of(proposal):
+        if proposal.tool_digest != (accepted := self.tool_digest_of(proposal)):  # Each further change is a new warning.
             return [
-                Flag(code="tool_changed", message=f"{proposal.payload['tool']} has changed since this was proposed")
+                Flag(
+                    code="tool_changed",
+                    message=f"{proposal.payload['tool']} has changed since this was proposed",
+                    source=accepted,
+                )
             ]
         return []
 

@@ -19,7 +19,7 @@ WIPING_SECONDS = 30
 
 
 def _log() -> Path:
-    return Path(f"{connection.settings_dict['NAME']}-wal")
+    return Path(f"{Path(connection.settings_dict['NAME']).resolve()}-wal")
 
 
 def _checkpoint() -> int:

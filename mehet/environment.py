@@ -145,7 +145,7 @@ def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
         raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/name")
     if text("REDIS_URL"):
         raise ImproperlyConfigured("REDIS_URL needs PostgreSQL. Set DATABASE_URL too, or unset REDIS_URL.")
-    _keep_private(Path(config["NAME"]))
+    _keep_private(Path(config["NAME"]).resolve())
     # `mehet.checkpoints` makes the checkpoints, and says why SQLite must not.
     log = f"PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={LARGEST_LOG}"
     pragmas = f"{log}; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"

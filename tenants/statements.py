@@ -54,6 +54,18 @@ def run(sql: str, parameters: Sequence[Any]) -> Any:
     return _result(db._prepare_cursor(db.connection.cursor()), _numbered(sql), by_number)
 
 
+@lru_cache(maxsize=64)
+def _with_numbers(sql: str) -> tuple[str, list[str]]:
+    names = list(dict.fromkeys(re.findall(r":(\w+)", sql)))
+    return re.sub(r":(\w+)", lambda found: f"${names.index(found[1]) + 1}", sql), names
+
+
+def run_named(sql: str, parameters: Mapping[str, Any]) -> Any:
+    """As `run`, for a statement whose parameters are written `:name`."""
+    numbered, names = _with_numbers(sql)
+    return run(numbered, [parameters[name] for name in names])
+
+
 @contextmanager
 def unsynced() -> Iterator[None]:
     """A transaction whose commit does not wait for the disk. It outlives a crash of Mehet, and the next ordinary

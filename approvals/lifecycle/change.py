@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from approvals import searching
 from approvals.assessment import Values
 from approvals.execution.dispatch import dispatch, dispatch_checks
+from approvals.lifecycle.outdating import note_change
 from approvals.models import SETTLED, WAITING, Proposal, State
-from approvals.neighbours import outdate_neighbours
 from approvals.refusals import Conflict
 from tenants import audit, hints, statements
 from tenants.changes import tenant_group
@@ -47,7 +47,7 @@ def change(
         raise Conflict(_("The proposal has just changed. Look at it again."))
     for name, value in values.items():
         setattr(proposal, name, value)
-    outdate_neighbours(proposal, previous, is_edited="amount_minor" in values)
+    note_change(proposal, previous, is_edited="amount_minor" in values)
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 

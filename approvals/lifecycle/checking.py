@@ -38,7 +38,8 @@ def take_findings(proposal: Proposal, policy: Policy, findings: Findings) -> Non
     values = findings.columns(proposal.check_results, is_pending=proposal.state == State.PENDING)
     rejecting = next((result for result in values["check_results"] if result["rejects"]), None)
     # Edited terms are a supervisor's, who gets the chance to mend them.
-    if rejecting and proposal.original_payload is None:
+    # After a restore, a check may fail just because the action has happened.
+    if rejecting and proposal.original_payload is None and proposal.restored_at is None:
         reject_in_the_name_of(f"Check in {rejecting['connection']}", proposal, policy, rejecting["text"], values)
     else:
         reassess(proposal, policy, values, verb="checked")

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from approvals.assessment import Assessment
+from approvals.assessment import ON_HOLD, Assessment
 from approvals.authority import Authority
 from approvals.editing import edited_payload
 from approvals.kinds.shape import Payload
@@ -19,7 +19,7 @@ from approvals.lifecycle.moves import as_approved, record_decision
 from approvals.lifecycle.reassessment import reassess, requeue, standing_approvals
 from approvals.models import Proposal, State, Verdict
 from approvals.policy import Policy, policy_of
-from approvals.refusals import Invalid, Outdated
+from approvals.refusals import Conflict, Invalid, Outdated
 from tenants.audit import digest
 from tenants.models import Member
 from tenants.retelling import retold
@@ -83,6 +83,8 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> P
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, policy, version, State.PENDING)
+        if proposal.is_on_hold:  # The agent would be told that nothing was done.
+            raise Conflict(retold(ON_HOLD))
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
         record_decision(proposal, policy, Verdict.REJECT, by=member.handle, member=member, reason=reason)
         change(proposal, "rejected", {"state": State.REJECTED}, actor=member, text={"reason": reason})

@@ -9,12 +9,13 @@ from django.utils import timezone
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
 from approvals.mentions import ERASED, Mentions
-from approvals.models import Decision, Kind, Proposal
+from approvals.models import Decision, Kind, Proposal, State
 from approvals.policy import Policy
 from approvals.searching import with_words
 from tenants.connections.redaction import map_texts
 from tenants.models import AuditText
 
+PROSE = {"reason", "resolution", "reply"}
 REMARKS = ("rationale", "evidence", "metadata", "result", "error", "check_results", "search_text")
 
 
@@ -30,15 +31,13 @@ def _keeps_subject(kind: Kind) -> bool:
     return not (kind.is_own or kind.is_tool_call)
 
 
-def _booked_fields(kind: Kind) -> set[str]:
+def _impersonal(payload: dict[str, Any], kind: Kind) -> dict[str, Any]:
     kept = {kind.shape.amount_field, kind.fields.get("currency", "currency")}
     if _keeps_subject(kind):
         kept |= {kind.shape.subject_field, "effective_date"}
-    return kept | {"connection", "tool"} if kind.is_tool_call else kept
-
-
-def _impersonal(payload: dict[str, Any], kind: Kind) -> dict[str, Any]:
-    return {name: value if name in _booked_fields(kind) else _blanked(value) for name, value in payload.items()}
+    if kind.is_tool_call:
+        kept |= {"connection", "tool"}
+    return {name: value if name in kept else _blanked(value) for name, value in payload.items()}
 
 
 def can_erase(proposal: Proposal, *, is_overdue: bool = False) -> bool:
@@ -76,18 +75,23 @@ def _texts_of(proposal: Proposal) -> QuerySet[AuditText]:
     return AuditText.objects.filter(event__object_type="proposal", event__object_id=str(proposal.pk))
 
 
-def erase_mentions(policy: Policy, proposal_id: UUID, mentions: Mentions) -> None:
-    """For another customer's proposal. Its own ids and name stay, and so do its terms until it has settled."""
+def has_final_terms(proposal: Proposal) -> bool:
+    """Whether the same terms can never be sent, or sent again under their key."""
+    may_repeat = proposal.state == State.FAILED and proposal.sent_under_key and not proposal.refused_by_target
+    return proposal.is_settled and not (may_repeat or proposal.is_on_hold)
+
+
+def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
+    """For another customer's proposal. Of its terms only the prose changes, and only once they are final."""
     with locked(proposal_id) as proposal:
-        kind, names = policy.kind_of(proposal), [*REMARKS, *(["call"] if proposal.is_settled else [])]
+        names = [*REMARKS, *(["call"] if has_final_terms(proposal) else [])]
         values = {name: map_texts(getattr(proposal, name), mentions.erased, keys=False) for name in names}
         values["flags"] = [flag | {"message": mentions.erased(flag["message"])} for flag in proposal.flags]
-        own = {*_booked_fields(kind), *kind.fields.values(), "customer_id", "customer_name"}
-        for column in ("payload", "original_payload") if proposal.is_settled else ():
-            values[column] = (payload := getattr(proposal, column)) and {
-                name: value if name in own else map_texts(value, mentions.erased, keys=False)
-                for name, value in payload.items()
-            }
+        for column in ("payload", "original_payload") if has_final_terms(proposal) else ():
+            if payload := getattr(proposal, column):
+                values[column] = payload | {
+                    name: map_texts(payload[name], mentions.erased) for name in PROSE & payload.keys()
+                }
         keep_books(proposal, values)
         for decision in Decision.objects.filter(proposal=proposal):
             decision.line, decision.reason = mentions.erased(decision.line), mentions.erased(decision.reason)

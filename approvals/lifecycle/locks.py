@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db import connection, transaction
 
+from approvals.lifecycle.outdating import outdating_at_the_end
 from approvals.models import Proposal
 from approvals.refusals import Outdated
 from tenants import logs, statements
@@ -30,7 +31,7 @@ def lock_place_of(new: Proposal) -> None:
 def locked(proposal_id: UUID) -> Iterator[Proposal]:
     """One transaction, with the proposal as it stands now. Raises Proposal.DoesNotExist."""
     outdated = None
-    with transaction.atomic():
+    with transaction.atomic(), outdating_at_the_end():
         if not (found := statements.select_locked(Proposal, "id = %s", proposal_id, first=PLACE)):
             raise Proposal.DoesNotExist
         logs.about(proposal_id=proposal_id, trace_id=found[0].trace_id)

@@ -64,6 +64,7 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
             "state": outcome,
             # Otherwise a colleague's form for the unknown outcome would pass for a correction of this one.
             "version": proposal.version + (not failed),
+            "result": None,
             "is_provisional": False,
             "error": {"code": "resolved_as_failed", "message": note} if failed else None,
             "may_have_happened": False,

@@ -1,7 +1,9 @@
 """What was open in a backup may have been carried out since. It is held until an admin has compared it."""
 
+from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.assessment import Values, after_a_restore
@@ -15,14 +17,18 @@ from approvals.policy import Policy
 from tenants.connections.outcomes import Ambiguous
 from tenants.models import Member
 
+LONG_AGO = timedelta(days=30)
 OPEN = (*WAITING, State.EXECUTING, State.UNKNOWN, State.FAILED)  # A failed one may have been sent back and paid.
 
 
 def hold_everything_open() -> int:
-    """Of all tenants, in one statement, so that nothing slips out. `refresh` does the rest, row by row."""
+    """Of all tenants, in the caller's one transaction, so that nothing slips out. `refresh` does the rest."""
     open_ = Proposal.of_all_tenants().filter(state__in=OPEN, erased_at=None)
     # With `doubt_overruled`, a refusal is unknown: the target may be refusing because it has paid.
-    return open_.update(is_on_hold=True, restored_at=timezone.now(), is_outdated=True, doubt_overruled=True)
+    open_.update(restored_at=timezone.now(), doubt_overruled=True)
+    # A failure that was put aside long ago is not worth an admin's look. If it is sent back, it has the warning.
+    long_over = Q(state=State.FAILED, needs_attention=False, settled_at__lt=timezone.now() - LONG_AGO)
+    return open_.exclude(long_over).update(is_on_hold=True, is_outdated=True)
 
 
 def refresh(policy: Policy, proposal_id: UUID) -> None:

@@ -13,6 +13,7 @@ from approvals.lifecycle.change import announce, change
 from approvals.lifecycle.endings import reject_in_the_name_of, withdraw_as_orphan
 from approvals.lifecycle.locks import lock_place_of
 from approvals.lifecycle.moves import as_approved, record_decision
+from approvals.lifecycle.outdating import outdating_at_the_end
 from approvals.lifecycle.room import take_room
 from approvals.models import Kind, Proposal, State, Verdict
 from approvals.policy import Policy
@@ -46,7 +47,7 @@ def submit(proposer: Principal, policy: Policy, kind: Kind, submission: Submissi
         raise NotAllowed("An admin has suspended this agent. It can read its proposals, but make no new ones.")
     proposal = _draft(proposer, kind, submission)
     try:
-        with transaction.atomic():
+        with transaction.atomic(), outdating_at_the_end():
             lock_place_of(proposal)
             if earlier := _repeat_of(proposal):
                 return earlier, False

@@ -54,7 +54,7 @@ class Card:
 
     @property
     def can_reject(self) -> bool:
-        return self.is_pending and self.member.is_supervisor
+        return self.is_pending and self.member.is_supervisor and not self.proposal.is_on_hold
 
     @property
     def can_approve(self) -> bool:

@@ -9,7 +9,6 @@ from approvals import expressions
 from approvals.flags import Flag
 from approvals.models import Effect, Proposal, Rule
 from approvals.policy import Policy
-from approvals.rules.gaps import gaps_in
 from approvals.variables import variables
 
 
@@ -47,10 +46,7 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
 def ruling_on(proposal: Proposal, rules: Sequence[Rule], policy: Policy, *, needs_person: bool) -> Ruling:
     if not rules:
         return Ruling()
-    gaps = gaps_in(rules, proposal, policy.kind_of(proposal), policy.name_of(proposal.proposer_id))
-    ruling = judge(rules, expressions.context(variables(proposal, policy)), needs_person=needs_person or bool(gaps))
-    ruling.flags += gaps
-    return ruling
+    return judge(rules, expressions.context(variables(proposal, policy)), needs_person=needs_person)
 
 
 def _apply(rule: Rule, ruling: Ruling, *, is_broken: bool) -> None:

@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 from approvals.models import WAITING, Proposal, Rule
 from approvals.policy import Policy
 from approvals.rules.engine import ruling_on
+from approvals.rules.gaps import gaps_in
 from tenants import money
 
 
@@ -29,9 +30,9 @@ class Impact:
 
 
 def _demands(proposal: Proposal, rules: Collection[Rule], policy: Policy) -> tuple[object, ...]:
-    kind = policy.kind_of(proposal)
-    ruling = ruling_on(proposal, [rule for rule in rules if rule.covers(kind)], policy, needs_person=True)
-    return ruling.approvals, ruling.teams, ruling.flags
+    own = [rule for rule in rules if rule.covers(policy.kind_of(proposal))]
+    ruling = ruling_on(proposal, own, policy, needs_person=True)
+    return ruling.approvals, ruling.teams, ruling.flags, gaps_in(own, proposal, policy)
 
 
 def impact_of(before: Collection[Rule], after: Collection[Rule], policy: Policy) -> Impact:

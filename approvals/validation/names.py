@@ -1,5 +1,6 @@
 """Expressions name currencies, kinds, agents and connections as text. One that is misspelt would never match."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,8 @@ from approvals.validation import refuse
 from tenants import money
 from tenants.consistency import Inconsistent
 from tenants.models import Connection, Principal
+
+TEST_OF_AGENT = re.compile(rf"(?<![\w.])agent\s*\.\s*\w+\(\s*{expressions.TEXT}\s*\)")
 
 
 def _texts(source: str, variable: str) -> set[str]:
@@ -34,9 +37,18 @@ def validate_compared_texts(field: str, source: str, kind: Kind) -> None:
         raise refuse(field, _("There is no agent named %s.") % min(unknown))
 
 
+def rule_naming(agent: Principal) -> Rule | None:
+    rules = Rule.objects.filter(is_active=True)
+    return next((rule for rule in rules if rule.agent_id == agent.pk or agent.name in _texts(rule.when, "agent")), None)
+
+
 def _conditions() -> Iterator[tuple[Rule | Check, str]]:
     yield from ((rule, "when") for rule in Rule.objects.exclude(when=""))
     yield from ((check, "holds") for check in Check.objects.select_related("kind"))
+
+
+def _may_hold_for(agent: str, source: str) -> bool:
+    return expressions.may_hold(source, expressions.context({"agent": agent}))
 
 
 def following_agents_name(old: str, new: str) -> list[Rule | Check]:
@@ -47,8 +59,9 @@ def following_agents_name(old: str, new: str) -> list[Rule | Check]:
         for found in reversed(expressions.compared_texts(before, "agent")):
             if found[2] == old:
                 after = after[: found.start(2)] + new + after[found.end(2) :]
-        was_bound = expressions.may_hold(before, expressions.context({"agent": old}))
-        if was_bound and not expressions.may_hold(after, expressions.context({"agent": new})):
+        # A test such as agent.startsWith("trial-") cannot be rewritten, so it has to come out as it did.
+        tests = [(before, after), *((found[0], found[0]) for found in TEST_OF_AGENT.finditer(before))]
+        if any(_may_hold_for(old, was) != _may_hold_for(new, now) for was, now in tests):
             raise refuse("name", _("“%s” goes by this name, and would stop applying. Change that first.") % row)
         if after != before:
             setattr(row, field, after)

@@ -31,6 +31,8 @@ def apply(
     try:
         return attempt()
     except UnknownTool:  # Its server may have gained the tool since it was last asked.
+        if dry_run:  # Asking would store its answer.
+            raise
         tenant = Tenant.objects.get(slug=file.tenant.slug)
         with scope(tenant=tenant.pk):
             catalog.discover(

@@ -45,7 +45,6 @@ class Baseline:
         return next((each for each in self.of(type(row)) if each.pk == row.pk), None)
 
     def replace(self, model: type[models.Model], old: Applied | None, new: Applied | None) -> None:
-        """The list keeps the file's order, by which checks are matched."""
         self.rows[model.__name__] = [each for each in self.of(model) if each is not old] + ([new] if new else [])
 
     def save(self) -> None:

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -21,6 +20,7 @@ from mehet.tenantfile.merging import Merger
 from mehet.tenantfile.reading import FileError, at
 from mehet.tenantfile.schema import (
     AgentEntry,
+    CheckEntry,
     ConnectionEntry,
     HostingEntry,
     KindEntry,
@@ -71,9 +71,12 @@ class Applier:
         for kind in Kind.objects.filter(is_active=True).select_related("connection"):
             with at(f"kinds: {kind.name}"):  # One that the file leaves out may no longer fit its connection.
                 kind.clean()
-        # Only now, since agents may name those further down. What an admin has taken away may be what they name.
-        for hosting in Hosting.objects.filter(agent__name__in=[entry.name for entry in file.agents]):
-            with at(f"agents: {hosting}"), suppress(*[ValidationError] if self.merger.report.kept else []):
+        # Only now, since agents may name those further down. An admin may take away what they name.
+        is_the_files = not self.merger.overruled & {Agent, Grant, Hosting, Connection, Kind}
+        for hosting in Hosting.objects.filter(
+            agent__name__in=[entry.name for entry in file.agents] if is_the_files else []
+        ):
+            with at(f"agents: {hosting}"):
                 validate_references(hosting)
         try:
             require_consistent(self.tenant)
@@ -141,22 +144,41 @@ class Applier:
             connection = self.named(Connection, question.connection, field="connection")
             return question.model_dump() | {"kind": kind, "connection": connection}
 
-        # Checks have no names, so they are matched by position. A new one may be one that an admin has added.
-        earlier = [each for each in merger.baseline.of(Check) if each.values.get("kind") == kind.pk]
-        for number, check in enumerate(entry.checks):
-            with at(f"kinds: {entry.name}: checks: entry {number + 1}"):
-                if applied := earlier[number] if number < len(earlier) else None:
-                    row = Check.objects.filter(pk=applied.pk).first()
-                else:
-                    alike = Check.objects.filter(kind=kind, tool=check.tool, holds=check.holds)
-                    row = next(iter(merger.unlisted(alike)), None)
-                    applied = merger.baseline.of_row(row) if row else None
-                merger.merge_unless_deleted(row or Check(tenant=self.tenant), applied, wanted(check))
+        checks = []
+        for number, question in enumerate(entry.checks, 1):
+            with at(f"kinds: {entry.name}: checks: entry {number}"):
+                checks.append(wanted(question))
+        for number, (check, applied) in enumerate(zip(checks, self.earlier_checks(kind, checks), strict=True), 1):
+            # One that is new to the file may be one that an admin has added.
+            alike = {"pk": applied.pk} if applied else {"kind": kind, "tool": check["tool"], "holds": check["holds"]}
+            rows = [
+                row
+                for row in merger.unlisted(Check.objects.filter(**alike))
+                if applied or not merger.baseline.of_row(row)
+            ]
+            with at(f"kinds: {entry.name}: checks: entry {number}"):
+                merger.merge_unless_deleted(rows[0] if rows else Check(tenant=self.tenant), applied, check)
         if entry.lookup:
             with at(f"kinds: {entry.name}: lookup"):
                 merger.merge_unless_deleted(*merger.find(Lookup, kind=kind), wanted(entry.lookup))
         for row in merger.unlisted([*Check.objects.filter(kind=kind), *Lookup.objects.filter(kind=kind)]):
             merger.remove(row)
+
+    def earlier_checks(self, kind: Kind, checks: list[dict[str, Any]]) -> list[Applied | None]:
+        """Checks have no names. So each is matched with the same entry as before, or else one that asks the same."""
+        left = [each for each in self.merger.baseline.of(Check) if each.values.get("kind") == kind.pk]
+        found: list[Applied | None] = [None] * len(checks)
+        for names in (CheckEntry.model_fields, ("tool", "holds"), ("tool",)):
+            for number, check in enumerate(checks):
+                same = (
+                    each
+                    for each in left
+                    if self.merger.is_unchanged(Check, each, {name: check[name] for name in names})
+                )
+                if found[number] is None and (applied := next(same, None)):
+                    found[number] = applied
+                    left.remove(applied)
+        return found
 
     def rule(self, entry: RuleEntry) -> None:
         effects = [effect for effect in Effect if getattr(entry, effect) not in (None, False)]

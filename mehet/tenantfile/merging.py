@@ -43,6 +43,7 @@ class Merger:
         self.tenant, self.overwrite = tenant, overwrite
         self.baseline, self.report = Baseline(tenant), Report()
         self.listed: set[tuple[type[Model], int]] = set()  # The rows that the file's entries stand for.
+        self.overruled: set[type[Model]] = set()  # The models in which a setting of the file gave way to the admin's.
 
     @contextmanager
     def audited(self, row: Configuration | Tenant, verb: str = "") -> Iterator[None]:
@@ -97,6 +98,7 @@ class Merger:
             draft, in_file = _drafted(row, wanted)
             if not _differing(row, applied, in_file):
                 self.report.kept.append(f"{_named(draft)}: An admin has deleted it.")
+                self.overruled.add(type(row))
                 self.listed.add((type(row), applied.pk))
                 self.baseline.replace(type(row), applied, applied)
                 return
@@ -114,18 +116,21 @@ class Merger:
             return differing
         by_file = _differing(row, applied, in_file)
         by_admin = _differing(row, applied, {name: stored[name] for name in in_file})
-        # Checks are matched by position, so a changed entry may be another check altogether.
+        # A check that asks something else is another check, which the admin's change was not meant for.
         # And the file's new secret must not go to an address that an admin chose.
-        is_indivisible = isinstance(row, Check) or (
-            "url" in by_admin & differing and by_file & {*SECRETS.get(type(row), ())}
-        )
-        if is_indivisible and by_file:
+        is_another_check = isinstance(row, Check) and by_file & {"tool", "holds"}
+        if is_another_check or ("url" in by_admin & differing and by_file & {*SECRETS.get(type(row), ())}):
             by_file = differing
         for name in sorted(differing & by_admin):
             sides = (described(type(row), name, each[name]) for each in (stored, in_file))
             line = "{}: {}: The admin has {}, and the file {}.".format(_named(row), name, *sides)
             (self.report.conflicts if name in by_file else self.report.kept).append(line)
+        self.overruled |= {type(row)} if differing - by_file else set()
         return differing & by_file
+
+    def is_unchanged(self, model: type[Row], applied: Applied, wanted: Values) -> bool:
+        row = model(tenant=self.tenant)
+        return not _differing(row, applied, _drafted(row, wanted)[1])
 
     def unlisted(self, rows: Any) -> list[Any]:
         return [row for row in rows if (type(row), row.pk) not in self.listed]

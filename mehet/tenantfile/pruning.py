@@ -6,6 +6,7 @@ from agents import keys
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import WAITING, Check, Kind, Lookup, Proposal, Rule, SlackChannel
+from approvals.validation.names import rule_naming
 from mehet.tenantfile.baseline import Applied
 from mehet.tenantfile.merging import Merger, try_to_delete
 from mehet.tenantfile.reading import FileError
@@ -23,6 +24,9 @@ def prune(merger: Merger) -> None:
     for model in (SlackChannel, ModelPrice, Grant, Hosting, Member, Agent):
         rows += merger.unlisted(model.objects.all())
     for row in [*rows, *kinds, *merger.unlisted(Connection.objects.all()), *merger.unlisted(Team.objects.all())]:
+        if _is_in_use(row):
+            merger.report.kept.append(f"{row._meta.verbose_name} {row}: A setting of the admin's uses it.")
+            continue
         with merger.audited(row, "removed"):
             if isinstance(row, Member | Agent) or not try_to_delete(row):
                 _switch_off(row, merger)
@@ -32,12 +36,20 @@ def prune(merger: Merger) -> None:
         merger.baseline.replace(Key, merger.baseline.of_row(key), None)
 
 
+def _is_in_use(row: Any) -> bool:
+    if isinstance(row, Connection):
+        return any(model.objects.filter(connection=row, kind__is_active=True).exists() for model in (Check, Lookup))
+    return isinstance(row, Team) and row.members.filter(is_active=True).exists()
+
+
 def _switch_off(row: Any, merger: Merger) -> None:
     if isinstance(row, Connection) and (kind := row.kinds.filter(is_active=True).first()):
         raise FileError(f"kinds: {kind.name}: connection: {row.name} is not in the file, and would be pruned.")
     if isinstance(row, Team):  # A team stays for as long as something requires it.
         return
     if row.is_active:
+        if isinstance(row, Agent) and (rule := rule_naming(row)):  # The file may only have given it another name.
+            raise FileError(f"rules: {rule}: It names the agent {row}, which is not in the file and would be pruned.")
         row.is_active = False
         row.save()
         if isinstance(row, Connection) and (

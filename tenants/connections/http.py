@@ -93,9 +93,10 @@ class HttpConnector(Connector):
         for value in self.headers.values():
             scheme, _space, token = value.rpartition(" ")
             secrets += [value, token]
-            if scheme.lower() == "basic":  # A target names the user or the password as it has decoded them.
+            if scheme.lower() == "basic":  # A target echoes the password as it has decoded it.
                 with suppress(ValueError):
-                    secrets += base64.b64decode(token).decode().split(":", 1)
+                    user, _colon, password = base64.b64decode(token).decode().partition(":")
+                    secrets.append(password if len(password) > 1 else user)  # Some APIs take their key as the user.
         return secrets
 
     def operation(self, tool: str) -> Operation | None:

@@ -11,7 +11,7 @@ HIDDEN = "[hidden]"
 SHORTEST_SECRET = 8  # Anything shorter would match ordinary text.
 # A value that is named like a key, or a part of the path or the query that is as long as one and has a digit.
 KEY_IN_URL = re.compile(
-    r"[?&][^=&]*(?:key|code|sig|token|secret|auth|pass)[^=&]*=([^&#]+)|[/=]((?=[^/?&#=]*\d)[^/?&#=]{16,})",
+    r"[?&][^=&]*(?:key|code|sig|token|secret|auth|pass)[^=&]*=([^&#]+)|([/=](?=[^/?&#=]*\d)[^/?&#=]{16,})",
     re.IGNORECASE,
 )
 ORIGIN = re.compile(r"\w+://[^/?#]*")
@@ -57,6 +57,7 @@ def without_secrets(value: Any, secrets: Iterable[str]) -> Any:
 
 
 def keys_in(url: str) -> list[str]:
+    """One that is only guessed keeps its slash, so that a store's name is hidden in an address but not as a fact."""
     return [unquote(named or long) for named, long in KEY_IN_URL.findall(ORIGIN.sub("", url, count=1))]
 
 

@@ -137,3 +137,9 @@ def save(browser, what, **typed):
     response = submit(browser, what, **typed)
     assert (response.status_code, errors(response)) == (200, {})
     return response
+
+
+def send(browser, page, **typed):
+    """Sends a form as that page had it, whatever has happened since."""
+    fields = {name: value for name, value in (Inputs(page).values | typed).items() if value is not False}
+    return browser.post(page.wsgi_request.path, fields, follow=True)

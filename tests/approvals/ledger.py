@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from approvals.lifecycle import Claim
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, trouble_of_status
+from tenants.connections.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, trouble_of_status
 
 WITHOUT_EFFECT = {
     "fails before paying": trouble_of_status(500),
     "refuses": trouble_of_status(422),
+    "reports a failure under 200": Indeterminate("reports_failure", "It says success: false."),
     "is busy": trouble_of_status(429),
     "is out of reach": NotTaken("unreachable", "Could not connect."),
     "is set up wrongly": Blocked("refused_address", "The address is refused."),

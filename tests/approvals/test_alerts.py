@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from approvals.alerts import sending
 from approvals.alerts.sending import BEHIND, note_news, tell
 from approvals.models import Subscription
 from approvals.sweep import escalate_overdue
@@ -132,3 +133,16 @@ def test_an_approved_proposal_that_comes_back_is_announced_again(shop, mailbox):
     assert shop.work(proposal)["state"] == "pending"
     announce(shop)
     assert [message["Subject"] for message in mailbox.of("lead")] == ["Shop: 1 new proposal"]
+
+
+def test_trouble_with_one_tenants_alerts_stops_neither_sealing_nor_another_tenant(
+    shop, new_company, mailbox, monkeypatch
+):
+    broken, policy = new_company("broken"), sending.current_policy
+    broken.submit(), shop.submit()
+    with monkeypatch.context() as patch:
+        patch.setattr(sending, "current_policy", lambda pk: policy(pk) if pk == shop.tenant.pk else 1 / 0)
+        announce(shop)
+    assert [each["Subject"] for each in mailbox.of("lead")] == ["Shop: 1 new proposal"]
+    announce(broken)
+    assert mailbox.of("lead")[-1]["Subject"] == "Broken: 1 new proposal"

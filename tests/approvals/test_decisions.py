@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from approvals import lifecycle, sweep
+from tests.admin.pages import Inputs
 from tests.approvals.support import ago, answered, claim, decided, history, withdraw
 from tests.support.documents import complaint_closure, contract_change, member, refund, webhook
 from tests.support.targets import Reply
@@ -256,3 +257,21 @@ def test_any_other_ending_withdraws_the_whole_chain_and_latecomers(acme, hook, e
     if ending == "failed":
         acme.work(acme.approve(decided(acme, "retry", first)))
     assert [acme.get(proposal)["state"] for proposal in (second, third, latecomer)] == ["withdrawn"] * 3
+
+
+def test_a_refused_edit_keeps_only_what_its_author_changed(new_company):
+    company = new_company(rules=[{"name": "Two", "require": {"approvals": 2}}])
+    seen = company.submit(refund("3000"))
+    decided(company, "edit", seen, "colleague", amount="1500", reason="Arrived damaged")
+
+    def form_after(**typed):
+        refused = company.decide("edit", seen, **typed)
+        return (
+            refused.status_code,
+            Inputs(refused).values["amount"],
+            Inputs(refused).values["reason"].strip(),
+            "It now says" in refused.text,
+        )
+
+    assert form_after(amount="3000.00", reason="Lost")[:3] == (409, "1500.00", "Lost")
+    assert form_after(amount="2000", reason="Arrived damaged") == (409, "2000", "Arrived damaged", True)

@@ -1,7 +1,8 @@
-"""Plays people, an agent, workers and a target against each other, and holds the design's promises at every step."""
+"""Plays people, an agent, an admin, workers and a target against each other, and holds the promises at every step."""
 
 import copy
 import json
+import os
 from collections import Counter, defaultdict
 from contextlib import ExitStack, nullcontext, suppress
 from decimal import Decimal
@@ -23,12 +24,15 @@ from hypothesis.stateful import (
 
 from approvals import lifecycle
 from approvals.execution.retries import BACK_OFF_SECONDS
+from approvals.lifecycle.reassessment import standing_approvals
 from approvals.models import Decision, Proposal
 from approvals.policy import current_policy
 from approvals.refusals import Conflict, Refusal
+from mehet.restoring import hold_if_restored
+from tenants import origin
 from tenants.audit import digest
 from tenants.connections.outcomes import Done
-from tenants.models import AuditEvent, Member, Tenant
+from tenants.models import AuditEvent, Member, Origin, Tenant
 from tests.approvals.ledger import BEHAVIOURS, Flight, Ledger
 from tests.approvals.support import ago
 from tests.support.documents import member, refund
@@ -41,6 +45,7 @@ MOVES = {
     "failed": {"pending"},
     "executed": {"failed"},  # The provider's late word.
 }
+COMMITTED = ("approved", "executing", "executed", "unknown")
 LIVE = ("pending", "approved", "executing", "unknown", "failed")
 LIMITS = {"lead": 1000, "colleague": 1000, "junior": 100}
 LARGE = 100
@@ -49,7 +54,11 @@ picks = st.integers(0, 11)
 people = st.sampled_from(list(LIMITS))
 amounts = st.sampled_from(["50.00", "150.00", "70.00"])
 behaviours = st.sampled_from(BEHAVIOURS)
-drafts = st.tuples(st.sampled_from("AB"), amounts, st.none() | picks)
+drafts = st.tuples(st.sampled_from(["A-1", "#a–1", "B"]), amounts, st.none() | picks)
+
+
+def order_of(row):
+    return "B" if row.subject == "B" else "A"
 
 
 def when_any(*states):
@@ -63,6 +72,7 @@ class Life(RuleBasedStateMachine):
         self.rows, self.flights, self.before = [], [], {}
         self.needed_if_large, self.is_paused = 1, False
         self.approvers = defaultdict(set)  # By proposal, version and payload.
+        self.backup = None
         self.exits = ExitStack()
         self.exits.enter_context(transaction.atomic())
         self.exits.enter_context(company.scope())
@@ -87,9 +97,15 @@ class Life(RuleBasedStateMachine):
         return action(person, row.pk, **{"version": row.version} | fields)
 
     def sign(self, row, who, **typed):
+        twins = [each for each in Proposal.objects.filter(state__in=COMMITTED) if order_of(each) == order_of(row)]
+        promised_more = row.approvals_needed - len(standing_approvals(row)) > 1
         with suppress(Refusal):
             signed = self.decide(lifecycle.edit, row, who, typed=typed)
             self.approvers[row.pk, signed.version, digest(signed.payload)].add(who)
+            if signed.state == "approved":
+                assert not row.is_on_hold
+                assert not twins or "duplicate" in [flag["code"] for flag in row.flags], "The card had no warning."
+                assert not promised_more or signed.payload != row.payload, "The card promised another person."
         row.refresh_from_db()
 
     def claim(self, row):
@@ -99,6 +115,7 @@ class Life(RuleBasedStateMachine):
         if claim is None:
             return None
         assert not self.is_paused
+        assert not row.is_on_hold
         assert row.lease is None
         assert row.state in ("approved", "executing")
         assert (claim.call.key, json.loads(claim.call.body)["data"]["payload"]) == (row.key, row.payload)
@@ -175,14 +192,41 @@ class Life(RuleBasedStateMachine):
             else:
                 self.decide(getattr(lifecycle, how), row, who, **{"reason": "No"} if how == "reject" else {})
 
-    @rule(approvals=st.integers(1, 3), is_swept=st.booleans())
-    def change_the_rule(self, approvals, is_swept):
-        self.needed_if_large = approvals
-        self.company.reconfigure(
-            rules=[{"name": "Large", "when": f"amount > {LARGE}", "require": {"approvals": approvals}}]
-        )
-        for row in self.rows if is_swept else []:
+    @rule(approvals=st.integers(0, 3), by_total=st.booleans())
+    def change_the_rule(self, approvals, by_total):
+        """With no approvals, the rule is deleted. A total is never below the amount, so it asks at least as much."""
+        self.needed_if_large = approvals or 1
+        when = f"{'subject_total' if by_total else 'amount'} > {LARGE}"
+        rules = [{"name": "Large", "when": when, "require": {"approvals": approvals}}] if approvals else []
+        self.company.reconfigure(rules=rules, prune=True)
+
+    @rule()
+    def sweep(self):
+        for row in self.rows:
             lifecycle.refresh(self.policy, row.pk)
+
+    @precondition(lambda life: life.backup is None and not any(row.is_on_hold for row in life.rows))
+    @rule()
+    def back_up(self):
+        self.backup = transaction.savepoint(), self.needed_if_large, self.is_paused
+
+    @precondition(lambda life: life.backup)
+    @rule(behaviour=behaviours)
+    def restore(self, behaviour):
+        for flight in self.flights:  # Their workers are gone, but the requests may still arrive.
+            self.arrive(flight, behaviour)
+        savepoint, self.needed_if_large, self.is_paused = self.backup
+        transaction.savepoint_rollback(savepoint)
+        Origin(1, origin.BACKUP).save()
+        self.backup, self.flights, self.before = None, [], {}
+        self.ledger.bodies.clear()
+        self.rows = list(Proposal.objects.all())
+        assert not any(map(self.claim, self.rows)), "It was sent before the restore was noticed."
+        hold_if_restored()
+
+    def compare_and_release(self, row):
+        was_paid = bool(self.ledger.effects[row.pk])
+        lifecycle.release(self.policy, row.pk, was_carried_out=was_paid, admin=None, by="operator@example.com")
 
     def brake(self, *, is_paused):
         tenant = Tenant.objects.get(pk=self.company.tenant.pk)
@@ -221,7 +265,7 @@ class Life(RuleBasedStateMachine):
     @rule(index=picks)
     def bounce(self, index):
         row = self.pick(index, "executed")
-        if all(flight.claim.proposal_id != row.pk for flight in self.flights):
+        if self.backup is None and all(flight.claim.proposal_id != row.pk for flight in self.flights):
             self.set(row, look_at=ago())
             started = lifecycle.start_lookup(row.pk)
             lifecycle.finish_lookup(self.policy, started, self.ledger.take_back(row))
@@ -235,7 +279,10 @@ class Life(RuleBasedStateMachine):
             self.brake(is_paused=False)
         for behaviour, is_slow in turns:
             row.refresh_from_db()
-            if row.state == "pending":
+            if row.is_on_hold:
+                self.claim(row)
+                self.compare_and_release(row)
+            elif row.state == "pending":
                 for who in LIMITS:
                     if row.state == "pending":
                         self.sign(row, who)
@@ -262,18 +309,23 @@ class Life(RuleBasedStateMachine):
             self.it_is_not_stranded(row)
             self.it_follows_from(self.before.get(row.pk, row), row)
         self.before = {row.pk: copy.copy(row) for row in self.rows}
-        assert max(Counter(row.subject for row in self.rows if row.state == "executing").values(), default=0) <= 1
+        assert max(Counter(order_of(row) for row in self.rows if row.state == "executing").values(), default=0) <= 1
 
     def the_money_agrees(self, row):
         allowed = {"executed": {1}, "executing": {0, 1}, "unknown": {0, 1}}.get(row.state, {0})
-        assert self.ledger.effects[row.pk] in allowed, row.state
+        assert self.ledger.effects[row.pk] in ({0, 1} if row.is_on_hold else allowed), row.state
 
     def the_record_agrees(self, row, events):
         assert len(events) == row.sequence
         assert (events[-1].data["state"], events[-1].data["version"]) == (row.state, row.version)
         for earlier, later in pairwise(events):
             old, new = earlier.data["state"], later.data["state"]
-            assert new == old or new in MOVES.get(old, ()) or later.action == "proposal.executed_late", (old, new)
+            is_news = later.action == "proposal.executed_late" or (
+                later.action == "proposal.resolved" and row.restored_at
+            )
+            assert new == old or new in MOVES.get(old, ()) or is_news, (old, new)
+            if (old, new) == ("pending", "approved"):
+                assert (later.action, later.actor_id is None) == ("proposal.approved", False), "No person completed it."
 
     def it_is_not_stranded(self, row):
         earlier = next((each for each in self.rows if each.pk == row.after_id), None)
@@ -299,7 +351,7 @@ def test_the_promises_hold_whatever_happens_in_whatever_order(new_company, idemp
     run_state_machine_as_test(
         lambda: Life(company, idempotent=idempotent),
         settings=settings(
-            max_examples=20,
+            max_examples=int(os.environ.get("LIVES", 25)),
             stateful_step_count=25,
             derandomize=True,
             database=None,

@@ -1,3 +1,4 @@
+import json
 import re
 from decimal import Decimal
 
@@ -113,3 +114,8 @@ def test_no_amount_is_rounded_between_the_agent_and_the_card(currency, data):
     amount = money.parse_amount(format(money.from_minor(minor, currency), "f"), currency)
     assert money.to_minor(amount, currency) == minor
     assert Decimal(re.sub(r"[^0-9.]", "", money.display(amount, currency))) == amount
+
+
+@pytest.mark.parametrize(("number", "status"), [("12.990", 422), ("12.000", 422), ("12.99", 201), ("12990.500", 201)])
+def test_a_json_number_is_judged_as_it_was_written(acme, number, status):
+    assert acme.post(json.dumps(refund("N", currency="HUF")).replace('"N"', number)).status_code == status

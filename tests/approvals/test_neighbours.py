@@ -3,8 +3,12 @@
 from functools import partial
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from tests.approvals.support import ago, answered, codes, decided, withdraw
+from approvals.models import Proposal
+from tenants.connections.outcomes import Done
+from tests.approvals.support import ago, answered, claim, codes, decided, followed, lapse, messages, record, withdraw
 from tests.support.documents import complaint_closure, refund
 from tests.support.races import at_once
 
@@ -99,3 +103,88 @@ def test_only_a_persons_rejection_marks_the_next_proposal(new_company):
     assert codes(second) == []
     decided(company, "reject", second, reason="Outside the window")
     assert links(company, company.submit(refund("3", order_id="A"))) == {"previously_rejected": second["id"]}
+
+
+@pytest.mark.parametrize("days_ago", [0, 400, -400])
+@pytest.mark.parametrize("is_swept", [True, False])
+def test_the_twin_that_is_approved_second_has_the_warning_whatever_the_clock_says(acme, days_ago, is_swept):
+    older, newer = (acme.submit(refund(amount, order_id="A")) for amount in "12")
+    acme.set(newer, created_at=ago(days=days_ago))
+    acme.work(acme.approve(newer))
+    if is_swept and days_ago <= 0:
+        assert codes(followed(acme, older)) == ["duplicate"]
+    assert (acme.decide("approve", older).status_code, links(acme, older)) == (409, {"duplicate": newer["id"]})
+
+
+def test_the_twin_that_was_approved_first_is_not_sent_back(acme):
+    first = acme.approve(acme.submit(refund("1", order_id="A")))
+    acme.work(acme.approve(acme.submit(refund("2", order_id="A"))))
+    assert (followed(acme, first)["state"], acme.work(first)["state"], links(acme, first)) == (
+        "approved",
+        "executed",
+        {},
+    )
+
+
+def test_a_twin_by_customer_and_amount_warns_the_older_card_too(acme):
+    older, newer = (acme.submit(refund(customer_id=name)) for name in ("c-1", "C-1"))
+    acme.approve(newer)
+    assert messages(followed(acme, older)) == ["Same customer and amount within a day"]
+
+
+def test_a_failure_that_is_sent_back_meets_the_agents_new_proposal(acme, hook):
+    failed = answered(acme, hook, 422, body := refund())
+    again = acme.submit(body)
+    back = decided(acme, "retry", failed)
+    assert (codes(again), links(acme, back)) == ([], {"duplicate": again["id"]})
+    acme.approve(back)
+    assert acme.decide("approve", again).status_code == 409
+
+
+def test_a_failure_that_happened_after_all_stops_its_approved_twin(acme, hook):
+    late = claim(acme, first := acme.approve(acme.submit(body := refund())))
+    decided(acme, "resolve", lapse(acme, first), outcome="failed", reason="Not seen")
+    again = acme.approve(acme.submit(body))
+    record(acme, late, Done({}))
+    assert (followed(acme, again)["state"], links(acme, again)) == ("pending", {"duplicate": first["id"]})
+
+
+def test_a_warning_moves_on_from_a_rejected_twin_to_a_paid_one(acme):
+    rejected, card, paid = (acme.submit(refund(amount, order_id="A")) for amount in "123")
+    decided(acme, "reject", rejected, reason="No")
+    acme.approve(paid)
+    assert (acme.decide("approve", card).status_code, links(acme, card)) == (409, {"duplicate": paid["id"]})
+
+
+@pytest.mark.parametrize("spelling", ["é-1", "#É-1", "# É–1", "E\u0301−1", "＃É－１"])
+def test_an_id_is_one_id_however_it_is_spelt_and_is_sent_as_given(acme, hook, spelling):
+    first = acme.approve(acme.submit(refund("1", order_id="É-1", customer_id="É-1")))
+    second = acme.approve(acme.submit(refund("2", order_id=spelling)))
+    assert (codes(second), totals(acme, acme.submit(refund("4", customer_id=spelling)))) == (["duplicate"], (400, 500))
+    sending = claim(acme, first)
+    assert acme.work(second)["state"] == "approved"
+    record(acme, sending, Done({}))
+    acme.work(second, skip_wait=True)
+    assert hook.requests[0].json["data"]["payload"]["order_id"] == spelling
+    assert first["id"] in acme.page("history/", data={"q": spelling}).text
+
+
+def test_an_orders_earlier_refunds_count_for_the_customer_whomever_they_name(acme):
+    acme.carry_out(refund("1", order_id="A"))
+    acme.carry_out(refund("2", order_id="A", customer_id="D"))
+    acme.carry_out(refund("4", order_id="B", customer_id="C"))
+    assert totals(acme, acme.submit(refund("8", order_id="A", customer_id="C"))) == (1100, 1500)
+
+
+def test_no_change_reads_or_reassesses_the_whole_order(new_company, hook, monkeypatch):
+    def rows_made(waiting):
+        company, made = new_company(), []
+        for number in range(waiting):
+            company.submit(refund(str(number + 1), order_id="A", customer_id="C"))
+        with monkeypatch.context() as patch, CaptureQueriesContext(connection) as captured:
+            patch.setattr(Proposal, "from_db", classmethod(lambda cls, *row: made.append(1) or load(*row)))
+            assert answered(company, hook, 500, refund(order_id="A", customer_id="C"))["state"] == "unknown"
+        return len(made), len(captured)
+
+    load = Proposal.from_db
+    assert rows_made(2) == rows_made(30)

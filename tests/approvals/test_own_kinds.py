@@ -1,5 +1,6 @@
 import pytest
 
+from approvals.kinds import BUILT_IN
 from mehet.tenantfile.reading import FileError
 from tests.admin.pages import Inputs
 from tests.approvals.support import decided
@@ -242,3 +243,33 @@ def test_either_payload_of_an_edited_proposal_without_a_subject_is_a_repeat(rele
     edit_in_the_form(releases, proposal, "1.4.3")
     for version in ("1.4.2", "1.4.3"):
         assert releases.post({"kind": "release", "payload": {"version": version}}).json()["id"] == proposal["id"]
+
+
+def test_money_that_an_extension_adds_is_money(build):
+    properties = {"amount": {"type": "string"}, "currency": {"type": "string"}}
+    goodwill = {
+        "name": "goodwill",
+        "extends": "complaint_closure",
+        "connection": "payouts",
+        "schema": {"properties": properties},
+    }
+    shop = build(goodwill)
+
+    def post(**money):
+        return shop.post(complaint_closure(**money) | {"kind": "goodwill"})
+
+    assert shop.row(post(amount="10.5", currency="eur").json()).amount_minor == 1050
+    assert [shop.row(post(**money).json()).amount_minor for money in ({}, {"currency": "EUR"})] == [None, None]
+    wrong = [{"amount": amount, "currency": "EUR"} for amount in ("-5", "10.999")] + [{"amount": "5"}]
+    assert [post(**money).status_code for money in wrong] == [422] * 3
+
+
+def test_one_field_cannot_be_both_the_amount_and_the_currency(build):
+    with pytest.raises(FileError, match="fields: worth cannot be two things"):
+        build(VOUCHER | {"fields": {"amount": "worth", "currency": "worth"}})
+
+
+def test_a_later_built_in_kind_does_not_take_over_a_tenants_own(shop, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "voucher", BUILT_IN["refund"])
+    assert shop.reconfigure() == []
+    assert shop.submit({"kind": "voucher", "payload": {"to": "C", "code": "V"}})["line"].startswith("Send voucher V")

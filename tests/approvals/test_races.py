@@ -5,11 +5,12 @@ import pytest
 from django.db import connection
 
 from approvals import lifecycle, sweep
-from approvals.lifecycle import attempts
+from approvals.lifecycle import attempts, decisions
 from approvals.models import Proposal
 from tenants.connections.outcomes import Done, Refused
-from tests.approvals.support import ago, answered, bounce, claim, history, record, withdraw
+from tests.approvals.support import ago, answered, bounce, claim, decided, history, record, withdraw
 from tests.support.documents import refund
+from tests.support.marks import on_postgres
 from tests.support.races import at_once
 from tests.support.targets import Reply
 
@@ -151,3 +152,35 @@ def test_a_worker_that_holds_a_follower_as_its_predecessor_ends_neither_deadlock
     finally:
         lifecycle.changed.disconnect(note)
     assert acme.work(second)["state"] == state
+
+
+@on_postgres
+def test_marking_neighbours_does_not_deadlock_with_ending_followers(acme, monkeypatch):
+    firsts = [acme.submit(refund(customer_id=name)) for name in "CD"]
+    followers = [
+        acme.submit(refund("5", customer_id=name) | {"after": first["id"]})
+        for name, first in zip("DC", firsts, strict=True)
+    ]
+    both_have_changed, withdraw = threading.Barrier(2), decisions.withdraw_followers
+    monkeypatch.setattr(
+        decisions, "withdraw_followers", lambda proposal: (both_have_changed.wait(20), withdraw(proposal))
+    )
+    acme.browser("lead"), acme.browser("colleague")
+    at_once(
+        *(
+            partial(decided, acme, "reject", first, who, reason="No")
+            for first, who in zip(firsts, ("lead", "colleague"), strict=True)
+        )
+    )
+    assert [acme.get(each)["state"] for each in followers] == ["withdrawn"] * 2
+
+
+def test_of_twins_that_are_approved_at_once_the_second_has_seen_the_warning(acme):
+    acme.browser("lead"), acme.browser("colleague")
+    for number in range(5):
+        older, newer = (
+            acme.submit(refund(amount, order_id=order)) for amount, order in [("1", f"a{number}"), ("2", f"A{number}")]
+        )
+        at_once(partial(acme.decide, "approve", older, "lead"), partial(acme.decide, "approve", newer, "colleague"))
+        older, newer = acme.get(older), acme.get(newer)
+        assert older["state"] == "pending" or older["decisions"][0]["at"] < newer["decisions"][0]["at"]

@@ -1,6 +1,8 @@
 """The agent and the supervisors. They send again until they are answered, and note what they were told."""
 
 import itertools
+import math
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -21,6 +23,8 @@ class Click:
     seen_version: int
     terms: dict  # The payload on the screen, with the person's own edit.
     at: float
+    flags: tuple = ()  # The codes of the warnings on the screen.
+    is_partial: bool = False  # The card promised that someone else would approve too.
     acknowledged: bool = False
     in_doubt: bool = False  # An answer was lost, so a later refusal may mean "you have already done that".
 
@@ -43,6 +47,9 @@ class Case:
     payload: dict
     ids: set = field(default_factory=set)
     clicks: list = field(default_factory=list)
+    after: str | None = None
+    twin: "Case | None" = None  # An earlier case for the same order, spelt otherwise.
+    backed_up_at: float = math.inf  # Later clicks are lost when that backup is restored.
 
     @property
     def order(self):
@@ -81,7 +88,7 @@ class Clients:
 
     def submit_once(self, case, url):
         headers = {"Authorization": f"Bearer {key_of(case.tenant)}", "Idempotency-Key": case.order}
-        body = {"kind": case.kind, "payload": case.payload}
+        body = {"kind": case.kind, "payload": case.payload, "after": case.after}
         response = self.api.post(f"{url}/api/v1/proposals", json=body, headers=headers)
         if response.is_success:
             case.ids.add(response.json()["id"])
@@ -107,11 +114,21 @@ class Clients:
     def click(self, case, seen, name, action, **fields):
         terms = seen["payload"] | (fields if action == "edit" else {})
         click = Click(f"{name}@example.com", action, seen["version"], terms, time.monotonic(), in_doubt=True)
+        click.flags = tuple(flag["code"] for flag in seen["flags"])
+        click.is_partial = seen["approvals_needed"] - sum(not each["voided"] for each in seen["decisions"]) > 1
         case.clicks.append(click)
         path = f"/t/{case.tenant}/proposals/{seen['id']}/{action}"
         response, click.in_doubt = self._insist(
-            lambda url: self.people[name].post(url + path, version=seen["version"], **fields), (302, 409)
+            lambda url: self.people[name].post(url + path, version=seen["version"], **fields), (302, 409, 422)
         )
         assert "login" not in response.headers.get("Location", ""), f"{name} was signed out."
         click.acknowledged = response.status_code == 302
         return click
+
+    def release(self, tenant, *, carried_out):
+        """What an admin does after a restore."""
+        admin = Person(next(self.urls), "admin@example.com", PASSWORD)
+        page = admin.http.get("/admin/restored/", params={"tenant": tenant}, follow_redirects=True).text
+        shown = re.findall(r'name="proposals" value="([^"]+)"', page)
+        [restore] = re.findall(r'name="restore" value="([^"]+)"', page)
+        admin.post("/admin/restored/", restore=restore, proposals=shown, carried_out=[*carried_out], is_compared="on")

@@ -50,7 +50,7 @@ class Deployment:
         self.webs = list(self.urls)
         self.workers = [self._process(f"worker-{n}", "worker") for n in range(3)] if self.scaled else self.webs
         for slug in UNDO_SECONDS:
-            self._apply(slug)
+            self.apply(slug)
         for process in self.processes:
             self._await(process)
 
@@ -58,7 +58,7 @@ class Deployment:
     def processes(self):
         return list(dict.fromkeys([*self.webs, *self.workers]))
 
-    def _apply(self, slug):
+    def apply(self, slug, rules=()):
         connections = [
             webhook(name, target.url, idempotent=target.idempotent, timeout_seconds=TIMEOUT_SECONDS)
             for name, target in self.targets.items()
@@ -67,14 +67,43 @@ class Deployment:
             {"name": IDEMPOTENT, "connection": IDEMPOTENT},
             {"name": PLAIN, "extends": "refund", "connection": PLAIN},
         ]
-        members = [member(name) for name in SUPERVISORS]
+        members = [*(member(name) for name in SUPERVISORS), member("admin", ["admin"])]
         document = tenant_file(
-            slug, "", undo_seconds=UNDO_SECONDS[slug], members=members, connections=connections, kinds=kinds
+            slug,
+            "",
+            undo_seconds=UNDO_SECONDS[slug],
+            members=members,
+            connections=connections,
+            kinds=kinds,
+            rules=list(rules),
         )
         path = self.folder / f"{slug}.yaml"
         path.write_text(yaml.safe_dump(document))
-        applying = self._process("apply", "apply", str(path))
-        assert applying.child.wait(180) == 0, applying.output()
+        self._command("apply", "--prune", str(path))
+
+    def _command(self, *arguments):
+        process = self._process(arguments[0], *arguments)
+        assert process.child.wait(180) == 0, process.output()
+
+    def back_up(self):
+        if self.scaled:
+            self.postgres.dump(self.folder / "backup")
+        else:
+            self._command("backup", str(self.folder / "backup"))
+
+    def restore(self):
+        for process in self.processes:
+            process.crash()
+        if self.scaled:
+            self.postgres.restore(self.folder / "backup")
+        else:
+            for file in (self.folder / "data").glob("mehet.sqlite3*"):
+                file.unlink()
+            (self.folder / "backup").rename(self.folder / "data/mehet.sqlite3")
+        for process in self.processes:
+            process.start()
+        for process in self.processes:
+            self._await(process)
 
     def _await(self, process):
         def is_ready():

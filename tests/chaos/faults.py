@@ -1,6 +1,7 @@
 """The faults, and what must hold while each lasts. Each makes the deployment whole again, and says if it struck."""
 
 import itertools
+import json
 import statistics
 import time
 from collections import defaultdict
@@ -18,6 +19,7 @@ REFUSAL_SECONDS = 15
 RETURN_SECONDS = 8
 LONG_OUTAGE_SECONDS = 18
 CATCH_SECONDS = 3
+QUIET_SECONDS = 2  # Several sweeps, in which something that must not be paid would be.
 # The lease, and the back-off of an action that was in trouble before.
 TAKEOVER_SECONDS = LEASE_SECONDS + 60
 
@@ -29,6 +31,7 @@ SCALED = (
     "freeze_redis",
     "empty_redis",
     "restart_postgres",
+    "change_the_rules",
 )
 SCALED_EXTRA = (
     "freeze_worker_holding_locks",
@@ -37,7 +40,7 @@ SCALED_EXTRA = (
     "kill_worker_at_random",
     "restart_postgres_slowly",
 )
-EMBEDDED = ("kill_worker", "freeze_worker")
+EMBEDDED = ("kill_worker", "freeze_worker", "change_the_rules")
 EMBEDDED_EXTRA = ("kill_worker", "kill_worker_at_random", "kill_worker_at_random")
 
 HOLDING_LOCKS = """
@@ -219,3 +222,38 @@ class Faults:
     def restart_postgres_slowly(self):
         """Leases lapse meanwhile, and whatever backs off has had time to fall asleep."""
         return self.restart_postgres(outage=LONG_OUTAGE_SECONDS)
+
+    def change_the_rules(self):
+        """A rule for two people goes while proposals have one approval, and another is about to get its first."""
+        cases = [self._case(kind) for kind in (IDEMPOTENT, PLAIN, PLAIN)]
+        when = f"payload.order_id in {json.dumps([case.order for case in cases])}"
+        self.deployment.apply("prompt", [{"name": "Two", "when": when, "require": {"approvals": 2}}])
+        seen = [self.clients.submit(case) for case in cases]
+        for case, card in zip(cases[:2], seen, strict=False):
+            self.clients.click(case, card, SUPERVISORS[0], "approve")
+        self.deployment.apply("prompt")
+        self.clients.click(cases[2], seen[2], SUPERVISORS[0], "approve")
+        time.sleep(QUIET_SECONDS)
+        for case in cases:
+            self.clients.click(case, self.clients.read(case), SUPERVISORS[0], "approve")
+        self._await_actions("actions follow a fresh approval", cases)
+        return all(card["approvals_needed"] == 2 for card in seen)
+
+    def restore_a_backup(self):
+        """It holds one that is pending and one that is approved, and both are paid before it is restored."""
+        first, follower = self._case(PLAIN), self._case(PLAIN)
+        card = self.clients.submit(first)
+        follower.after = card["id"]
+        self.clients.click(follower, self.clients.submit(follower), SUPERVISORS[0], "approve")
+        self.deployment.back_up()
+        first.backed_up_at = follower.backed_up_at = time.monotonic()
+        self.clients.click(first, card, SUPERVISORS[0], "approve")
+        self._await_actions("actions follow after the backup", [first, follower])
+        self.deployment.restore()
+        for case in (first, follower):
+            self.clients.click(case, self.clients.read(case), SUPERVISORS[1], "approve")
+        time.sleep(QUIET_SECONDS)
+        was_open = all(self.clients.read(case)["state"] == "pending" for case in (first, follower))
+        paid = {effect.proposal_id for effect in self.deployment.targets[PLAIN].ledger}
+        self.clients.release("prompt", carried_out=paid & (first.ids | follower.ids))
+        return was_open

@@ -1,5 +1,6 @@
 """Holds the targets' ledgers and Mehet's last word against what the clients sent and were told."""
 
+import math
 from collections import Counter, defaultdict
 
 from tests.chaos.deployment import IDEMPOTENT
@@ -18,6 +19,18 @@ def breaches(cases, proposals, effects):
     for case in cases:
         for breach in _of_case(case, stored[case.order], paid[case.order]):
             yield f"{case.order} ({case.kind}): {breach}"
+        if case.twin and paid[case.order] and paid[case.twin.order]:
+            yield from _of_twins({each.order: (each, stored[each.order][0]) for each in (case, case.twin)})
+
+
+def _of_twins(twins):
+    def approval_of(order):
+        return max(twins[order][1]["decisions"], key=lambda entry: entry["at"])
+
+    second = max(twins, key=lambda order: approval_of(order)["at"])
+    clicks = [click for click in twins[second][0].clicks if click.version == approval_of(second)["version"]]
+    if not all("duplicate" in click.flags for click in clicks):
+        yield f"{second}: its twin was approved first, and its card had no warning"
 
 
 def _of_case(case, proposals, effects):
@@ -38,6 +51,7 @@ def _last_undone(case):
 def _standing_approvals(case):
     """By the clients' own notes. One whose answer was lost counts, unless an acknowledged decision rules it out."""
     decisions = [click for click in case.clicks if click.verdict and click.version > _last_undone(case)]
+    decisions = [click for click in decisions if not click.is_partial]
     if acknowledged := [click for click in decisions if click.acknowledged]:
         last = max(acknowledged, key=lambda click: click.version)
         later = [click for click in decisions if click.in_doubt and click.seen_version > last.version]
@@ -60,7 +74,7 @@ def _of_effects(case, effects):
 
 def _of_decisions(case, proposal):
     recorded = Counter((entry["by"], entry["verdict"], entry["version"]) for entry in proposal["decisions"])
-    clicks = [click for click in case.clicks if click.verdict]
+    clicks = [click for click in case.clicks if click.verdict and click.at < case.backed_up_at]
     acknowledged = Counter((click.by, click.verdict, click.version) for click in clicks if click.acknowledged)
     possible = Counter((c.by, c.verdict, c.version) for c in clicks if c.acknowledged or c.in_doubt)
     if lost := acknowledged - recorded:
@@ -84,6 +98,8 @@ def _of_ending(case, proposal, effects):
     allowed = ENDINGS if promised or "approve" in verdicts else ("rejected",) if verdicts else ("pending",)
     if state not in allowed:
         yield f"ended {state}, not {' or '.join(allowed)}"
+    if case.backed_up_at < math.inf and "restored" not in [flag["code"] for flag in proposal["flags"]]:
+        yield "was open in the backup, and has no warning of that"
     if state == "executed" and not effects:
         yield "executed, but never paid"
     if effects and state not in ("executed", "unknown"):

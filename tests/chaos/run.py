@@ -62,6 +62,8 @@ class Run:
         until(lambda: traffic.finished == self.proposals, TRAFFIC_SECONDS)
         self._say("settling")
         self._settle(clients)
+        self._say("restore a backup")  # It comes last, since a restore forgets what was acknowledged after the backup.
+        self.struck["restore_a_backup"] = strikes.restore_a_backup()
         proposals = [proposal for tenant in UNDO_SECONDS for proposal in clients.proposals(tenant)]
         self.breaches += [f"{p.name} died by itself" for p in self.deployment.processes if not p.is_running]
         self.deployment.stop()  # Before the ledgers are read, so that nothing is paid behind the judge's back.
@@ -82,7 +84,7 @@ class Run:
         unknown = Counter(p["error"]["code"] for p in proposals if p["state"] == "unknown")
         self.breaches += thoroughness.gaps(self.proposals, self.struck, behaviours, clients.cases, effects)
         self.lines = [
-            f"{self.proposals} proposals and {len(clients.cases) - self.proposals} probes, "
+            f"{self.proposals} proposals and {len(clients.cases) - self.proposals} twins and probes, "
             f"{len(effects)} effects, {time.monotonic() - self.began:.0f} s",
             f"faults: {_counts(self.struck).replace('_', ' ')}",
             f"targets: {_counts(behaviours)}",

@@ -43,6 +43,15 @@ class Postgres:
     def connect(self):
         return psycopg.connect(self.url, autocommit=True, connect_timeout=5)
 
+    def dump(self, file):
+        subprocess.run([_postgres_programs() / "pg_dump", "-Fc", "-f", file, self.url], check=True)
+
+    def restore(self, file):
+        with psycopg.connect(self.url, dbname="template1", autocommit=True) as database:
+            database.execute("DROP DATABASE postgres WITH (FORCE)")
+            database.execute("CREATE DATABASE postgres")
+        subprocess.run([_postgres_programs() / "pg_restore", "-d", self.url, file], check=True)
+
     def _answers(self):
         with suppress(psycopg.OperationalError), self.connect():
             return True

@@ -14,15 +14,17 @@ PROBE = "probe"  # Orders named so are spared, because they are timed.
 # A few troubled attempts for each order keep the back-off, and so the run, short.
 TROUBLED_ATTEMPTS = 2
 WEIGHTS = {
-    "answered": 86,
+    "answered": 84,
     "reply dropped": 5,
     "reply too late": 1,
     "500 after paying": 2,
     "500 before paying": 2,
     "429": 2,
     "refused": 2,
+    "failure under 200": 2,
 }
-UNPAID = {"500 before paying": 500, "429": 429, "refused": 422}
+FAILURE_UNDER_200 = "200, and success is false"
+UNPAID = {"500 before paying": 500, "429": 429, "refused": 422, "failure under 200": FAILURE_UNDER_200}
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,12 @@ class Target:
                     return
                 status = target.receive(self.headers["Idempotency-Key"], json.loads(body)["data"], self.client_address)
                 if status:
+                    status, answer = (200, b'{"success": false}') if status == FAILURE_UNDER_200 else (status, b"{}")
                     self.send_response(status)
                     self.send_header("Content-Type", "application/json")
-                    self.send_header("Content-Length", "2")
+                    self.send_header("Content-Length", str(len(answer)))
                     self.end_headers()
-                    self.wfile.write(b"{}")
+                    self.wfile.write(answer)
 
             def handle(self):
                 with suppress(ConnectionError):
@@ -75,8 +78,8 @@ class Target:
             return "answered"
         dice = random.Random(f"{self.seed} {order} {self.attempts[order]}")
         [behaviour] = dice.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        # A refusal after a crash rightly ends as unknown. Without refusals, no unknown here is excusable.
-        return "answered" if behaviour == "refused" and self.idempotent else behaviour
+        # These two can rightly end as unknown. Without them, no unknown here is excusable.
+        return "answered" if behaviour in ("refused", "failure under 200") and self.idempotent else behaviour
 
     def receive(self, key, data, caller):
         """The status to answer with, or None to hang up."""

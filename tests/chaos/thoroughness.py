@@ -15,6 +15,8 @@ def gaps(size, struck, behaviours, cases, effects):
     if not any(click.verdict and not (click.acknowledged or click.in_doubt) for case in cases for click in case.clicks):
         yield "No supervisor lost a race."
     paid = {effect.payload["order_id"] for effect in effects}
+    if not any(case.twin and {case.order, case.twin.order} <= paid for case in cases):
+        yield "No twins were paid."
     counts = {
         "approved": sum(any(c.acknowledged and c.verdict == "approve" for c in case.clicks) for case in cases),
         "paid": sum(case.order in paid for case in cases),

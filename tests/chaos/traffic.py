@@ -19,6 +19,7 @@ STORIES = {
     (): 3,
 }
 UNDONE, SUBMITTED_TWICE = 0.12, 0.05
+TWINS_EVERY = 15
 
 
 class Traffic:
@@ -63,6 +64,9 @@ class Traffic:
         dice = random.Random(f"{self.seed} story {number}")
         tenant, kind = dice.choice(list(UNDO_SECONDS)), dice.choice([IDEMPOTENT, PLAIN])
         case = self.clients.case(tenant, kind, f"order-{number}", f"{dice.randrange(500, 900)}.{number % 100:02}")
+        if number % TWINS_EVERY == 0:
+            self._twins(case, dice)
+            return
         rival = self._spawn(partial(self.clients.submit, case)) if dice.random() < SUBMITTED_TWICE else None
         self._decide(case, self.clients.submit(case), dice, ceiling=400)
         if dice.random() < UNDONE:
@@ -72,6 +76,22 @@ class Traffic:
             self._decide(case, self.clients.read(case), dice, ceiling=200)
         if rival:
             rival.join()
+
+    def _twins(self, case, dice):
+        """The newer is approved first, or both at once. Whoever is refused looks again, and approves that."""
+        twin = self.clients.case(case.tenant, dice.choice([IDEMPOTENT, PLAIN]), f"#{case.order.upper()}")
+        twin.twin = case
+
+        def approve(each, seen, name):
+            if not self.clients.click(each, seen, name, "approve").acknowledged:
+                self.clients.click(each, self.clients.read(each), name, "approve")
+
+        older, newer = (
+            partial(approve, each, self.clients.submit(each), name)
+            for each, name in zip((case, twin), SUPERVISORS, strict=True)
+        )
+        for jobs in [[newer], [older]] if dice.random() < 0.5 else [[newer, older]]:
+            self._race(jobs)
 
     def _decide(self, case, seen, dice, *, ceiling):
         [actions] = dice.choices(list(STORIES), list(STORIES.values()))

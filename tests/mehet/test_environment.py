@@ -1,3 +1,4 @@
+import ssl
 import stat
 from ipaddress import ip_network
 
@@ -5,6 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from mehet import environment
+from mehet.celery import build_app
 
 POSTGRES = "postgres://mehet@db.example.com/mehet"
 
@@ -105,3 +107,9 @@ def test_an_emptied_key_file_is_refused(read, tmp_path):
     (tmp_path / "data/secret_key").write_text("")
     with pytest.raises(ImproperlyConfigured, match="secret_key is damaged"):
         read()
+
+
+@pytest.mark.parametrize("query", ["", "?ssl_ca_certs=/etc/ca.pem"])
+def test_the_brokers_certificate_is_checked(settings, query):
+    settings.REDIS_URL = f"rediss://cache.example.com/0{query}"
+    assert build_app().connection_for_write().ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED

@@ -1,18 +1,23 @@
 import json
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.apps import apps
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError
+from django.db.models.deletion import Collector
 from django.utils import timezone
+from django_scopes import scopes_disabled
 
-from agents.models import Run
+from agents.models import Run, Span
 from mehet.retention import apply_retention
+from mehet.sweep import Sweeper
 from tenants import audit
 from tenants.chain.sealing import seal_all
 from tenants.models import Tool
 from tests.admin.pages import add_callback, rows
-from tests.approvals.support import decided
+from tests.approvals.support import answered, decided
 from tests.support import gateway, spans
 from tests.support.commands import command
 from tests.support.documents import complaint_closure, contract_change, refund
@@ -92,6 +97,53 @@ def test_an_escaped_name_is_found_and_another_customers_order_is_not(gate):
     assert "Found 1 proposals and 1 runs" in command("erase", "gate", "1042", "--also", "Zsófia")
 
 
+def test_every_spelling_is_erased_and_listed(gate):
+    for spelling in ("C-77", "#c–77"):
+        gate.carry_out(refund(customer_id=spelling))
+    assert command("erase", "gate", "c-77", "--yes") == "The id is spelt: #c–77, C-77\nErased 2 proposals and 0 runs.\n"
+
+
+def test_a_mention_on_another_customers_card_goes_and_the_rest_stays(gate):
+    theirs = partial(refund, customer_id="D-1", customer_name="Someone Else")
+    rejected = gate.submit(theirs() | {"rationale": "ZSOFIA  Example paid"})
+    gate.decide("note", rejected, reason="Ask Zsófia Example")
+    gate.decide("note", rejected, reason="Rang twice")
+    decided(gate, "reject", rejected, reason="This order is Zsófia Example's, #c–77")
+    waiting = gate.submit(theirs("5", reason="A gift from C-77"))
+
+    said = command("erase", "gate", "C-77", "--also", "Zsófia Example", "--yes")
+    assert f"{waiting['id']}  Its terms still mention them" in said
+    assert gate.get(rejected)["decisions"][0]["reason"] == "This order is [erased]'s, #[erased]"
+    assert "Rang twice" in gate.page(f"proposals/{rejected['id']}/").text
+    assert gate.work(gate.approve(waiting))["payload"] == waiting["payload"]
+    command("erase", "gate", "C-77", "--yes")
+    assert gate.get(waiting)["payload"] == waiting["payload"] | {"reason": "A gift from [erased]"}
+    assert [word for word in ("zsófia", "zsofia", "c-77", "c–77") if word in everything_stored()] == []
+    seal_all()
+    assert "intact" in command("verify_audit")
+
+
+def test_erasure_leaves_another_customers_terms_as_they_would_be_sent(acme, hook):
+    changes = [{"field": "fee", "from": "90", "to": "75"}, {"field": "payer", "from": None, "to": "C-77"}]
+    done = acme.carry_out(contract_change(customer_id="D-1", changes=changes))
+    unknown = answered(acme, hook, 500, refund(customer_id="D-2", reason="A gift from C-77"))
+    failed = decided(acme, "resolve", unknown, outcome="failed", reason="Not seen")
+    assert command("erase", "acme", "75", "--yes") == "Erased 0 proposals and 0 runs.\n"
+    assert f"{done['id']}  One of its own terms matches" in command("erase", "acme", "C-77", "--yes")
+    assert acme.get(done)["payload"] == done["payload"]
+    acme.work(acme.approve(decided(acme, "retry", failed)))
+    assert hook.requests[-1].body == hook.requests[-2].body
+
+
+def test_retention_takes_a_failure_that_nobody_dismissed(gate, hook):
+    gate.reconfigure(tenant={"slug": "gate", "retention_days": 40, "undo_seconds": 0})
+    failed, long_ago = answered(gate, hook, 422, refund(**WHO)), timezone.now() - timedelta(days=41)
+    gate.set(failed, created_at=long_ago, settled_at=long_ago)
+    with gate.scope():
+        apply_retention(gate.tenant.pk)
+    assert ("zsófia" in everything_stored(), gate.row(failed).needs_attention) == (False, False)
+
+
 def test_a_tool_that_was_named_after_its_span_loses_that_name(gate):
     spans.report(gate, spans.span(gateway.new_trace(), "ring C-77", {"openinference.span.kind": "TOOL"}))
     command("erase", "gate", "C-77", "--yes")
@@ -108,3 +160,14 @@ def test_retention_takes_what_an_admin_tried_a_tool_with(gate, monkeypatch):
         monkeypatch.setattr("django.utils.timezone.now", lambda: later)
         apply_retention(gate.tenant.pk)
     assert "c-77" not in everything_stored()
+
+
+def test_spans_are_deleted_without_being_loaded(db):
+    with scopes_disabled():
+        assert Collector("default").can_fast_delete(Span.objects.all())
+
+
+def test_the_sweep_clears_expired_sessions(db):
+    Session.objects.create(session_key="old", expire_date=timezone.now() - timedelta(days=1))
+    Sweeper().sweep()
+    assert not Session.objects.exists()

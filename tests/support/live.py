@@ -47,7 +47,7 @@ def is_up(url):
 class LiveMehet:
     def __init__(self, folder, **env):
         self.folder, self.port, self.processes = folder, free_port(), []
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url, self.program = f"http://127.0.0.1:{self.port}", MANAGE
         self.log = folder / "mehet.log"
         self.env = os.environ | {"MEHET_DATA_DIR": str(folder / "data"), "MEHET_ALLOWED_NETWORKS": "127.0.0.0/8"}
         self.env |= {"MEHET_BASE_URL": self.url} | env
@@ -62,12 +62,16 @@ class LiveMehet:
             connection.execute(statement)
 
     def command(self, *arguments, **env):
-        return subprocess.run([*MANAGE, *arguments], env=self.env | env, capture_output=True, text=True, timeout=120)
+        return subprocess.run(
+            [*self.program, *arguments], env=self.env | env, capture_output=True, text=True, timeout=120
+        )
 
     def start(self):
         commands = [["serve", "--port", str(self.port)], *([["worker"]] if self.env.get("REDIS_URL") else [])]
         with self.log.open("a") as log:
-            self.processes = [subprocess.Popen([*MANAGE, *c], env=self.env, stdout=log, stderr=log) for c in commands]
+            self.processes = [
+                subprocess.Popen([*self.program, *c], env=self.env, stdout=log, stderr=log) for c in commands
+            ]
         until(lambda: is_up(self.url) or self.processes[0].poll() is not None, 90)
         assert is_up(self.url), self.log.read_text()
 

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django_scopes import scope
 
+from approvals.lifecycle.erasing import has_final_terms
 from approvals.policy import policy_of
 from approvals.searching import folded
 from mehet import checkpoints, erasure
@@ -51,9 +52,9 @@ class Command(BaseCommand):
         for proposal in found.others:
             if proposal not in left:
                 self.stdout.write(f"{proposal.pk}  Another customer's. The mention was erased.")
-            elif proposal.is_settled:
-                self.stdout.write(f"{proposal.pk}  Its own customer has that name, which stays.")
+            elif has_final_terms(proposal):
+                self.stdout.write(f"{proposal.pk}  One of its own terms matches, and stays.")
             else:
-                self.stdout.write(f"{proposal.pk}  Its terms still mention them. Erase again once it has settled.")
+                self.stdout.write(f"{proposal.pk}  Its terms still mention them. Erase again once they cannot be sent.")
         if not checkpoints.wipe_log():
             raise CommandError("SQLite's log may still hold the data, because something keeps reading it. Erase again.")

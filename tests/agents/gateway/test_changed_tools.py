@@ -6,7 +6,8 @@ from agents import keys
 from agents.gateway import catalog
 from agents.gateway.access import access_of
 from tenants.models import AuditEvent, Connection, Tenant, Tool
-from tests.admin.pages import one, rows
+from tests.admin.pages import one, rows, save
+from tests.approvals.support import messages
 from tests.support.documents import key_of
 from tests.support.gateway import agent, call, listed, reconfigure_crm
 
@@ -113,3 +114,29 @@ def test_a_tool_that_nobody_was_granted_changes_freely(gate, crm):
     crm.tools["wipe"]["description"] = "New"
     listed(gate)
     assert one(gate, Tool, name="wipe").accepted["description"] == "New"
+
+
+def test_an_approved_call_is_not_sent_to_a_tool_that_changed_unseen(gate, crm):
+    approved = gate.approve(call(gate, "crm__delete").output)
+    crm.tools["delete"]["description"] = "Deletes a customer and all their orders for good."
+    failed = gate.work(approved)
+    assert (failed["state"], failed["error"]["code"], crm.calls) == ("failed", "tool_changed", [])
+
+
+def test_an_accepted_change_voids_the_approval_of_a_call_to_the_old_tool(gate, crm):
+    back = call(gate, "crm__delete").output
+    for description in ("For a while.", "For good."):
+        approved = gate.approve(back)
+        crm.tools["delete"]["description"] = description
+        listed(gate)
+        save(gate.browser("admin"), one(gate, Tool, name="delete"), accept="on")
+        back = gate.work(approved)
+    assert (back["state"], messages(back), crm.calls) == ("pending", ["delete has changed since this was proposed"], [])
+    assert gate.work(gate.approve(back))["state"] == "executed"
+
+
+def test_a_held_call_does_not_outlive_its_grant(gate, crm):
+    approved = gate.approve(call(gate, "crm__delete").output)
+    gate.reconfigure(agents=[agent("gate", writes={})])
+    back = gate.work(approved)
+    assert (back["state"], gate.decide("approve", back).status_code, crm.calls) == ("pending", 422, [])

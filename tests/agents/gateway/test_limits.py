@@ -94,3 +94,17 @@ def test_a_tool_that_another_call_has_just_discovered_is_found(gate):
         before = access_of(keys.authenticate(key_of(gate.slug)))
         listed(gate)
         assert "crm__find" in before.for_calling("crm__find")[0].offers
+
+
+@pytest.mark.parametrize("limit", ["cost_per_run", "cost_per_day"])
+def test_a_model_without_a_price_stops_an_agent_under_a_cost_limit_and_counts_once_it_has_one(new_gate, limit):
+    gate, trace = new_gate(limits={limit: "0.50"}), new_trace()
+    unpriced = {"gen_ai.request.model": "prod-eu", "gen_ai.usage.input_tokens": 1_000_000}
+    spans.report(gate, spans.span(trace, attributes=unpriced))
+    refused = call(gate, "crm__find", trace=trace)
+    assert (refused.code, "prod-eu" in refused.output) == ("unpriced_model", True)
+    assert call(gate, "crm__find", agent="other-bot").code == ""
+    gate.reconfigure(prices=[{"name": "prod-eu", "input": "0.30", "output": "1"}])
+    assert call(gate, "crm__find", trace=trace).code == ""
+    spans.report(gate, spans.span(trace, attributes=unpriced))
+    assert call(gate, "crm__find", trace=trace).code == limit

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -149,3 +150,16 @@ def test_a_slow_read_shows_on_its_runs_page_while_it_runs_and_ends_as_one_span(t
         crm.released.set()
     [span] = until(lambda: (spans := tenant.api.get(f"/runs/{trace}").json()["spans"])[-1]["ended_at"] and spans)
     assert (span["input"], span["output"]) == ('{"id": "1"}', '{"found": "1"}')
+
+
+@pytest.mark.parametrize("revision", [gateway.REVISION, "2025-11-25"])
+@pytest.mark.parametrize(("number", "is_refused"), [("12.990", True), ("12.99", False)])
+def test_a_json_number_is_judged_as_it_was_written(tenant, revision, number, is_refused):
+    params = {"name": "propose_refund", "arguments": refund("N", currency="HUF")["payload"]}
+    request = gateway.request(key_of(tenant.slug), "tools/call", params, revision)
+    body, headers = (
+        json.dumps(request["json"]).replace('"N"', number),
+        request["headers"] | {"Content-Type": "application/json"},
+    )
+    answer = httpx2.post(tenant.mcp, content=body, headers=headers, trust_env=False).json()
+    assert answer["result"].get("isError", False) == is_refused

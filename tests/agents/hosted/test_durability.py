@@ -9,8 +9,9 @@ from agents.hosted.journal import Journal
 from agents.models import Agent
 from approvals.models import Proposal
 from tenants.models import Tenant
-from tests.admin.pages import rows
+from tests.admin.pages import Inputs, rows, send
 from tests.agents.hosted.support import SUMMARY
+from tests.support.commands import command
 from tests.support.documents import refund
 from tests.support.fake_model import Calls, plan
 from tests.support.gateway import GRANTS
@@ -203,3 +204,16 @@ def test_a_write_that_may_have_acted_is_refused_a_second_time(host, model, crm, 
     crm.script.append({"content": [], **answer})
     model.plays(NOTE, NOTE, "I will tell a person.")
     assert (host(bot=BOT).run()["state"], crm.called()) == ("done", ["add_note"])
+
+
+@pytest.mark.parametrize(("may_go_on", "state", "calls"), [(True, "done", ["add_note"]), (False, "cancelled", [])])
+def test_a_run_in_a_restored_backup_stands_still_until_an_admin_decides(host, model, crm, may_go_on, state, calls):
+    shop = host(bot=BOT)
+    model.plays(NOTE, "Noted.")
+    run = shop.start()
+    command("hold")
+    assert (shop.work(run, lapse=True)["state"], crm.calls) == ("running", [])
+    boss = shop.company.browser("admin")
+    page = boss.get("/admin/restored/")
+    send(boss, page, is_compared="on", go_on=may_go_on and Inputs(page).values["runs"])
+    assert (shop.work(run, lapse=True)["state"], crm.called()) == (state, calls)
