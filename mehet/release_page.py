@@ -1,14 +1,16 @@
 """The admin's page on which what a restore has held is compared and released."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods
@@ -16,12 +18,12 @@ from django.views.decorators.http import require_http_methods
 from agents.hosted import restoring as runs
 from agents.models import HostedRun
 from approvals import lifecycle
-from approvals.models import Proposal
+from approvals.models import Decision, Proposal, Verdict
 from approvals.policy import current_policy
 from tenants import audit
 from tenants.admin.scope import AdminRequest
 from tenants.changes import reconfiguring
-from tenants.models import Tenant
+from tenants.models import AuditEvent, Tenant
 
 PAGE = 200  # With as many runs, this stays below Django's limit on a form's fields.
 
@@ -58,6 +60,12 @@ def _restore_of(tenant: Tenant) -> str:
     return f"{tenant.pk} {tenant.restored_at and tenant.restored_at.isoformat()}"
 
 
+def _last_known(tenant: Tenant) -> datetime | None:
+    """The time of the copy's last event, which is the nearest that Mehet has to the time of the backup."""
+    earlier = AuditEvent.objects.filter(at__lt=tenant.restored_at or timezone.now())
+    return earlier.order_by("-pk").values_list("at", flat=True).first()
+
+
 def _release(request: AdminRequest, chosen: dict[str, Any]) -> None:
     policy, by = current_policy(request.tenant.pk), request.user.get_username()
     carried_out, go_on = set(chosen["carried_out"]), set(chosen["go_on"])
@@ -86,10 +94,13 @@ def page(request: AdminRequest) -> HttpResponse:
         return redirect("restored")
     proposals, held_runs = _held()
     policy = current_policy(request.tenant.pk)
-    shown = proposals.select_related("connection").order_by("-created_at")[:PAGE]
+    approvals = Decision.objects.filter(proposal=OuterRef("pk"), verdict=Verdict.APPROVE)
+    marked = proposals.annotate(was_approved=Exists(approvals)).select_related("connection")
+    shown = marked.order_by("-was_approved", "-created_at")[:PAGE]
     context = {
         "title": _("After the restore"),
         "restore": _restore_of(request.tenant),
+        "last_known": _last_known(request.tenant),
         "rows": [(proposal, policy.line_of(proposal).sentence) for proposal in shown],
         "total": proposals.count(),
         "runs": held_runs.select_related("run", "agent").defer("history").order_by("pk")[:PAGE],

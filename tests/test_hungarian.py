@@ -9,7 +9,7 @@ from django.utils import translation
 from approvals.models import Rule
 from tenants import money
 from tenants.retelling import retold
-from tests.admin.pages import one, send, submit
+from tests.admin.pages import Inputs, one, send, submit
 from tests.approvals.support import answered
 from tests.support.documents import complaint_closure, contract_change, refund
 
@@ -99,8 +99,6 @@ def test_an_ambiguous_amount_is_asked_about_and_kept_in_the_form(acme):
         answer = acme.decide("edit", proposal, amount=typed)
         assert (answer.status_code, question in answer.text, f'value="{typed}"' in answer.text) == (422, True, True)
     assert acme.get(proposal) == proposal
-    send(
-        acme.browser("admin"),
-        submit(acme.browser("admin"), Rule, name="Large", amount_above="1 000,50", currency="eur"),
-    )
+    asked = submit(acme.browser("admin"), Rule, name="Large", amount_above="1 000,50", currency="eur")
+    send(acme.browser("admin"), asked, _confirmed=Inputs(asked).buttons["_confirmed"])
     assert one(acme, Rule).amount_above == "1000.50"

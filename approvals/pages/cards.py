@@ -136,6 +136,8 @@ class Card:
     def clock(self) -> str:
         if not self.is_pending:
             return _("%s ago") % span_of(timezone.now() - self.proposal.created_at)
+        if self.proposal.is_on_hold:
+            return _("On hold")
         left = self.proposal.due_at - timezone.now()
         return _("%s late") % span_of(-left) if self.is_overdue else _("%s left") % span_of(left)
 

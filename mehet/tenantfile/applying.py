@@ -14,14 +14,13 @@ from mehet.tenantfile.baseline import AUTHOR
 from mehet.tenantfile.entries import Applier
 from mehet.tenantfile.merging import Merger, Report, validate
 from mehet.tenantfile.reading import FileError, UnknownTool, at
-from mehet.tenantfile.schema import (
-    TenantFile,
-)
+from mehet.tenantfile.schema import TenantFile
 from mehet.tenantfile.values import values_of
 from tenants import audit
 from tenants.models import Tenant
 
 CONFLICTS = "The file and the admin disagree. Bring the file in line, or let it win with --overwrite."
+ALSO_OVERWRITTEN = "These are no conflicts, but --overwrite would undo them too:"
 
 
 def apply(
@@ -54,7 +53,8 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
                 merger.merge(tenant, merger.baseline.of_row(tenant), settings)
             Applier(merger).apply(file, prune=prune)
             if report.conflicts:
-                raise FileError("\n".join([CONFLICTS, *report.conflicts]))
+                also = [ALSO_OVERWRITTEN, *report.kept] if report.kept else []
+                raise FileError("\n".join([CONFLICTS, *report.conflicts, *also]))
             merger.save_baseline()
             after = Policy(tenant).rules.values()
         transaction.set_rollback(dry_run)

@@ -12,7 +12,7 @@ from django.db.models import Model, ProtectedError
 
 from approvals.models import Check
 from mehet.tenantfile.baseline import AUTHOR, Applied, Baseline
-from mehet.tenantfile.values import SECRETS, Values, comparable, described, secrets_of, values_of
+from mehet.tenantfile.values import SECRETS, Values, comparable, disagreement, secrets_of, values_of
 from tenants import audit
 from tenants.models import Configuration, Tenant
 
@@ -24,6 +24,7 @@ SetSecrets = Callable[[Any, dict[str, str]], None]
 class Report:
     changes: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # Where the admin's setting differs from the file's, and stays.
+    overwritten: list[str] = field(default_factory=list)  # Where it differs too, and gives way.
     conflicts: list[str] = field(default_factory=list)
     effects: list[str] = field(default_factory=list)  # On proposals that wait.
 
@@ -105,26 +106,26 @@ class Merger:
         self.merge(row, applied, wanted, set_secrets)
 
     def _conflict(self, line: str) -> None:
-        if not self.overwrite:
-            self.report.conflicts.append(line)
+        (self.report.overwritten if self.overwrite else self.report.conflicts).append(line)
 
     def _taken(self, row: Model, applied: Applied | None, in_file: Values) -> set[str]:
         """The settings that get the file's value. One in conflict does too, and the caller rolls everything back."""
         stored = values_of(row)
         differing = {name for name in in_file if in_file[name] != stored[name]}
-        if self.overwrite:
-            return differing
         by_file = _differing(row, applied, in_file)
         by_admin = _differing(row, applied, {name: stored[name] for name in in_file})
         # A check that asks something else is another check, which the admin's change was not meant for.
         # And the file's new secret must not go to an address that an admin chose.
         is_another_check = isinstance(row, Check) and by_file & {"tool", "holds"}
-        if is_another_check or ("url" in by_admin & differing and by_file & {*SECRETS.get(type(row), ())}):
+        is_misdirected = "url" in by_admin & differing and by_file & {*SECRETS.get(type(row), ())}
+        if self.overwrite or is_another_check or is_misdirected:
             by_file = differing
         for name in sorted(differing & by_admin):
-            sides = (described(type(row), name, each[name]) for each in (stored, in_file))
-            line = "{}: {}: The admin has {}, and the file {}.".format(_named(row), name, *sides)
-            (self.report.conflicts if name in by_file else self.report.kept).append(line)
+            line = f"{_named(row)}: {name}: {disagreement(type(row), name, stored[name], in_file[name])}"
+            if name in by_file:
+                self._conflict(line)
+            else:
+                self.report.kept.append(line)
         self.overruled |= {type(row)} if differing - by_file else set()
         return differing & by_file
 

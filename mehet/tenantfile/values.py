@@ -43,7 +43,13 @@ def values_of(row: models.Model) -> Values:
     return comparable(type(row), audit.values_of(row) | secrets_of(row))
 
 
-def described(model: type[models.Model], name: str, value: Any) -> str:
+def disagreement(model: type[models.Model], name: str, stored: Any, in_file: Any) -> str:
+    if name in SECRETS.get(model, ()) and stored and in_file:
+        return "The admin has one secret, and the file another."
+    return f"The admin has {_described(model, name, stored)}, and the file {_described(model, name, in_file)}."
+
+
+def _described(model: type[models.Model], name: str, value: Any) -> str:
     if name in SECRETS.get(model, ()):
         return "a secret" if value else "none"
     if related := model._meta.get_field(name).related_model:

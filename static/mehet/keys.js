@@ -2,7 +2,7 @@
 
 import { closePanel, hasDraft, panelOf, rowOf, rows } from "./rows.js";
 import { showDropped } from "./toast.js";
-import { expectNoForm, isTyping, takeAsTyping } from "./typeahead.js";
+import { expectForm, expectNoForm, formCame, isTyping, takeAsTyping } from "./typeahead.js";
 
 const FORMS = { r: "reject", e: "edit" };
 
@@ -22,11 +22,15 @@ function press(li, key) {
 }
 
 function openForm(li, key) {
-  const control = li && (panelOf(li) ?? li).querySelector(`[data-key="${key}"]`);
+  if (li?.ariaBusy) return expectForm(li, FORMS[key], () => openForm(li, key));
+  const control = li?.querySelector(`.panel [data-key="${key}"]`) ?? li?.querySelector(`[data-key="${key}"]`);
   const open = li?.querySelector(`.panel[data-form="${FORMS[key]}"] [data-focus]`);
-  if (open) open.focus();
-  else if (control && !li.ariaBusy) control.click();
-  else expectNoForm(li, !li ? "noRow" : control ? "busy" : "noSuch");
+  if (open) {
+    expectForm(li, FORMS[key]);
+    open.focus();
+    formCame(li);
+  } else if (control && !hasDraft(li)) control.click();
+  else expectNoForm(li, li ? "noSuch" : "noRow");
 }
 
 addEventListener("keydown", (event) => {
@@ -38,13 +42,13 @@ addEventListener("keydown", (event) => {
   }
   const isChord = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   if (isChord || document.querySelector("dialog[open]")) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   // A held key that asked for the form is no part of its text.
-  if (!typing && (event.repeat ? isTyping() : takeAsTyping(event))) return event.preventDefault();
+  if (!typing && (event.repeat ? isTyping() : takeAsTyping(event, key in FORMS))) return event.preventDefault();
   if (event.ctrlKey || event.altKey) return;
   if (event.key === "Escape" && li) return typing || hasDraft(li) ? li.focus() : closePanel(li);
   if (typing || event.repeat || (event.key.length === 1 && !("shortcuts" in document.body.dataset))) return;
 
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (key === "?") document.getElementById("help").showModal();
   else if (key === "j" || key === "k") move(li, key === "j" ? 1 : -1);
   else if (key in FORMS) openForm(li, key);

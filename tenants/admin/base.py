@@ -13,6 +13,7 @@ from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextareaWidget
@@ -162,9 +163,13 @@ class EditableAdmin(ScopedAdmin):
         type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk).exists()
         if changed := staleness.changed_since(request.opened, staleness.stamp(self.form_state(row))):
             labels = {field.name: field.verbose_name for field in (*row._meta.fields, *row._meta.many_to_many)}
-            cause = _("Nothing was saved, because this has changed since you opened it: %s. Make your change anew.")
-            request.objection = cause % ", ".join(str(labels.get(name, name)) for name in changed)
-            request.is_stale = True
+            names = ", ".join(str(labels.get(name, name)) for name in changed)
+            request.objection = format_html(
+                '{} <a class="underline" href="{}">{}</a>',
+                _("Nothing was saved, because this has changed since you opened it: %s.") % names,
+                request.get_full_path(),
+                _("Open it as it is now, and make your change there."),
+            )
 
     def response_to_repeat(self, request: AdminRequest) -> HttpResponse | None:
         if not once.was_sent(request):

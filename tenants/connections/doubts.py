@@ -19,7 +19,7 @@ FAILURE_IN_WORDS = re.compile(
     r"|\b(failed|declined|denied|unauthori[sz]ed|forbidden|not found|could not|unable to)\b",
     re.IGNORECASE,
 )
-FIELD_IN_TEXT = re.compile(r"<(?:\w+:)?(\w+)>([^<]*)<|(?:^|[&\s])(\w+)=([^&\s]*)")  # Of XML, or of a form.
+FIELD_IN_TEXT = re.compile(r"<(?:\w+:)?(\w+)>([^<]*)(?=</)|(?:^|[&\s])(\w+)=([^&\s]*)")  # Of XML, or of a form.
 
 # Names and values are compared by their letters alone, so userErrors and user_errors are one.
 SUCCESS_NAMES = {"success", "successful", "succeeded", "issuccess", "issuccessful", "ok"}

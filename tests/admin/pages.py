@@ -82,18 +82,18 @@ def last_event(company):
 
 
 class Inputs(HTMLParser):
-    """What a page's forms would send untouched, and the names of their buttons."""
+    """What a page's forms would send untouched, and the values of their buttons."""
 
     def __init__(self, response):
         super().__init__()
-        self.values, self.buttons, self.open = {}, [], None
+        self.values, self.buttons, self.open = {}, {}, None
         self.feed(response.text)
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         name = attributes.get("name")
         if tag == "button" and name:
-            self.buttons.append(name)
+            self.buttons[name] = attributes.get("value", "")
         elif tag in ("select", "textarea"):
             self.open = (tag, name)
         elif tag == "option" and "selected" in attributes:

@@ -193,9 +193,10 @@ def test_a_rule_first_says_what_it_touches(new_company):
         True,
         rule.when,
     )
-    asked_again = send(boss, asked, when="amount > 9000")
+    confirmed = Inputs(asked).buttons["_confirmed"]
+    asked_again = send(boss, asked, when="amount > 9000", _confirmed=confirmed)
     assert ("This touches 2 waiting" in asked_again.text, one(company, Rule).when) == (True, rule.when)
-    send(boss, asked_again)
+    send(boss, asked_again, _confirmed=Inputs(asked_again).buttons["_confirmed"])
     assert (one(company, Rule).when, followed(company, half)["state"]) == ("amount > 9000", "pending")
     assert standing(company.get(half)) == []
 

@@ -270,7 +270,7 @@ def test_a_refused_edit_keeps_only_what_its_author_changed(new_company):
             refused.status_code,
             Inputs(refused).values["amount"],
             Inputs(refused).values["reason"].strip(),
-            "It now says" in refused.text,
+            "Saving would replace" in refused.text,
         )
 
     assert form_after(amount="3000.00", reason="Lost")[:3] == (409, "1500.00", "Lost")

@@ -34,16 +34,52 @@ def test_what_is_typed_before_the_form_comes_goes_into_it(shop, visit, key, labe
 
 
 def test_letters_after_an_r_that_opens_nothing_are_no_commands(slow_shop, visit, person):
-    _above, decided = slow_shop.submit(), slow_shop.submit()
+    above, decided = slow_shop.submit(), slow_shop.submit()
     page = visit(slow_shop.url)
     posts = posts_of(page)
     page.keyboard.type("jj")
     person("colleague").decide("approve", decided)
     shows(row_of(page, decided), "approved")
-    page.keyboard.type("rpackage unopened")
-    expect(page.locator("#toast")).to_contain_text("does nothing on this row")
+    page.keyboard.press("r")
+    page.wait_for_timeout(1700)  # People wait for the form before they type.
+    page.keyboard.type("package unopened")
+    expect(page.locator("#toast")).to_contain_text("does nothing on this row. Keys do nothing until you press Esc.")
     expect(row_of(page, decided)).to_be_focused()
+    page.keyboard.press("Escape")
+    press(row_of(page, decided), "u")  # A colleague's approval is undone only from the panel.
+    page.keyboard.press("k")
+    expect(row_of(page, above)).to_be_focused()
     assert posts == []
+
+
+def test_a_form_that_did_not_come_gets_the_text_on_the_second_try(shop, visit):
+    proposal = [shop.submit() for _ in range(2)][1]
+    page = visit(shop.url)
+    posts, held = posts_of(page), []
+    page.route("**/?form=*", lambda route: held.append(route), times=1)
+    page.keyboard.type("jjrpackage")
+    expect(row_of(page, proposal)).to_have_attribute("aria-busy", "true")
+    held[0].abort()
+    expect(page.locator("#toast")).to_contain_text("The form did not open")
+    page.keyboard.type(" kaput")
+    page.wait_for_timeout(1700)
+    page.keyboard.press("r")
+    expect(row_of(page, proposal).get_by_label("Reason")).to_have_value("package")
+    assert posts == []
+
+
+def test_a_form_is_asked_for_once_the_row_is_free_and_tab_moves_on_in_it(shop, visit):
+    row = row_of(page := visit(shop.url), proposal := shop.submit())
+    held = []
+    page.route(f"**/{proposal['id']}/", lambda route: held.append(route))
+    press(row, "j")
+    press(row, "Enter")
+    page.keyboard.type("e50")
+    page.keyboard.press("Tab")
+    page.keyboard.type("2 items. ")
+    release(page, held)
+    expect(row.get_by_label("Amount")).to_have_value("50")
+    expect(row.get_by_label("Reason")).to_have_value("2 items. Arrived damaged")
 
 
 def test_a_panel_that_fills_up_moves_no_row_from_under_the_pointer(shop, visit, payouts):

@@ -23,7 +23,11 @@ def test_a_rule_is_built_tried_and_saved_and_changes_an_open_queue(visit, live, 
     expect(admin.locator("#trial")).to_contain_text("caught 1 of 2 proposals in the last 90 days, worth €750.00")
     expect(row).not_to_contain_text("approvals")
 
-    admin.get_by_role("button", name="Save", exact=True).click()
+    for _ in range(2):  # The second half of a slow double click confirms nothing.
+        with admin.expect_navigation():
+            admin.get_by_role("button", name="Save", exact=True).click()
+        expect(admin.locator("#impact")).to_contain_text("This touches 1 waiting proposal, worth €750.00")
+    admin.get_by_role("button", name="Save it all the same").click()
     expect(row).to_contain_text("0 of 2 approvals")
     expect(row_of(queue, small)).not_to_contain_text("approvals")
 

@@ -91,6 +91,15 @@ def test_a_conflict_stops_everything_until_the_file_agrees_or_wins(shop):
         ["changed member Lead"],
         {"EUR": "200.00"},
     )
+    assert shop.report.overwritten == [
+        'member Lead: limits: The admin has {"EUR": "100.00"}, and the file {"EUR": "200.00"}.'
+    ]
+
+
+def test_a_conflict_names_what_else_overwriting_would_undo(shop):
+    save(shop.boss, one(shop, Member, name="Lead"), limits="EUR: 100", is_active=False)
+    with pytest.raises(FileError, match="would undo them too:\nmember Lead: is_active: The admin has false"):
+        shop.reconfigure(members=with_lead(shop, limits={"EUR": 500}))
 
 
 def test_a_deleted_rule_stays_deleted_until_its_entry_changes(shop):
@@ -154,7 +163,7 @@ def test_a_secret_that_an_admin_rotated_is_neither_put_back_nor_printed(shop):
         said = shop.report.kept
     except FileError as error:  # The audit trail cannot tell what the file's secret was.
         said = str(error).splitlines()[1:]
-    assert said == ["connection payouts: secret: The admin has a secret, and the file a secret."]
+    assert said == ["connection payouts: secret: The admin has one secret, and the file another."]
     assert one(shop, Connection, name="payouts").credentials == {"secret": ROTATED}
 
 

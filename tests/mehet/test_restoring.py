@@ -80,6 +80,22 @@ def test_an_admin_records_what_was_paid_and_the_rest_needs_approval_afresh(acme,
     assert acme.work(acme.approve(waiting))["state"] == "executed"
 
 
+def test_every_admin_page_leads_to_the_release_where_the_approved_come_first(acme, open_work):
+    command("hold")
+    boss = acme.browser("admin")
+    assert 'href="/admin/restored/"' in boss.get("/admin/tenants/tenant/").text
+    page = boss.get("/admin/restored/")
+    shown = [(str(row.pk), row.was_approved) for row, _line in page.context["rows"]]
+    assert shown == [
+        (open_work[name]["id"], name != "pending") for name in ("failed", "executing", "approved", "pending")
+    ]
+    assert (
+        acme.row(open_work["executed"]).created_at
+        < page.context["last_known"]
+        < acme.row(open_work["pending"]).restored_at
+    )
+
+
 def test_a_page_from_before_another_restore_or_of_another_tenant_releases_nothing(acme, new_company):
     other = new_company("other")
     acme.submit(), other.submit()

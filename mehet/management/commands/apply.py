@@ -26,7 +26,8 @@ class Command(BaseCommand):
             tenant, report = apply(contents, prune=prune, overwrite=overwrite, dry_run=dry_run)
         except FileError as error:
             raise CommandError(f"Nothing was changed.\n{error}") from None
-        for line in [*report.changes, *(f"kept {each}" for each in report.kept), *report.effects]:
+        differences = [*(f"overwrote {each}" for each in report.overwritten), *(f"kept {each}" for each in report.kept)]
+        for line in [*report.changes, *differences, *report.effects]:
             self.stdout.write(line)
         if dry_run:
             self.stdout.write(
