@@ -95,6 +95,9 @@ def _of_ending(case, proposal, effects):
     verdicts = {entry["verdict"] for entry in proposal["decisions"] if not entry["voided"]}
     undone_in_doubt = any(click.action == "undo" and click.in_doubt for click in case.clicks)
     promised = not undone_in_doubt and any(click.acknowledged for click in _standing_approvals(case))
+    # A twin that becomes unknown voids an approval that was given without that warning.
+    is_warned = any(flag["code"] == "unknown_sibling" for flag in proposal["flags"])
+    promised &= not is_warned or any("unknown_sibling" in click.flags for click in _standing_approvals(case))
     allowed = ENDINGS if promised or "approve" in verdicts else ("rejected",) if verdicts else ("pending",)
     if state not in allowed:
         yield f"ended {state}, not {' or '.join(allowed)}"

@@ -63,7 +63,7 @@ class Run:
         self._say("settling")
         self._settle(clients)
         self._say("restore a backup")  # It comes last, since a restore forgets what was acknowledged after the backup.
-        self.struck["restore_a_backup"] = strikes.restore_a_backup()
+        self.struck["restore_a_backup"] = int(strikes.restore_a_backup())
         proposals = [proposal for tenant in UNDO_SECONDS for proposal in clients.proposals(tenant)]
         self.breaches += [f"{p.name} died by itself" for p in self.deployment.processes if not p.is_running]
         self.deployment.stop()  # Before the ledgers are read, so that nothing is paid behind the judge's back.
