@@ -67,7 +67,7 @@ def test_the_twin_that_was_approved_second_must_have_shown_the_warning(flags, br
         terms = TERMS | {"order_id": name}
         cases.append(Case("acme", PLAIN, terms, {name}, [replace(APPROVAL, terms=terms, flags=seen)]))
         stored.append({"id": name, "payload": terms, "original_payload": None, "version": 1, "state": "executed"})
-        stored[-1]["decisions"] = [DECISION | {"at": at}]
+        stored[-1] |= {"decisions": [DECISION | {"at": at}], "flags": []}
         effects.append(Effect(PLAIN, name, terms, at=2))
     cases[1].twin = cases[0]
     assert len(list(judge.breaches(cases, stored, effects))) == breaches
