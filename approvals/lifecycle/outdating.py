@@ -15,14 +15,14 @@ MOST_OUTDATED = 100  # For one change, the most urgent first. Any other is reass
 ALL = 2**31 - 1
 # `state || ''` rules out the indexes of all waiting proposals, as `tenant_id + 0` does the tenant's.
 OUTDATE = """
-    UPDATE approvals_proposal SET is_outdated = TRUE WHERE id IN (
+    UPDATE approvals_proposal SET is_outdated = TRUE WHERE id IN (WITH concerned AS MATERIALIZED (
         SELECT id {others} AND NOT is_outdated
             AND ((subject_key = :subject AND :subject <> '') OR (customer_key = :customer AND :customer <> ''))
             AND (state || '' = 'pending' OR (state || '' = 'approved' AND :is_alarming))
             AND (:concerns_all OR (created_at, id) < (:created_at, :id)
                 OR (flags = '[]' AND (subject_key = :subject OR amount_minor = :amount)))
         ORDER BY due_at LIMIT :most {lock}
-    )
+    ) SELECT id FROM concerned)
 """
 
 

@@ -24,9 +24,12 @@ from tenants.audit import digest
 from tenants.models import Principal
 
 _UNSETTLED = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
-EQUAL_OR_EDITED = f"""
-    id IN ({_UNSETTLED} AND repeat_digest = %s UNION ALL {_UNSETTLED} AND original_payload IS NOT NULL AND subject = %s)
-"""
+# Without MATERIALIZED, a plan made for a young table runs the subquery again for each row.
+EQUAL_OR_EDITED = f"""id IN (
+    WITH near AS MATERIALIZED (
+        {_UNSETTLED} AND repeat_digest = %s UNION ALL {_UNSETTLED} AND original_payload IS NOT NULL AND subject = %s
+    ) SELECT id FROM near
+)"""
 
 
 @dataclass(frozen=True)
