@@ -200,6 +200,21 @@ class Life(RuleBasedStateMachine):
         rules = [{"name": "Large", "when": when, "require": {"approvals": approvals}}] if approvals else []
         self.company.reconfigure(rules=rules, prune=True)
 
+    @when_any("pending")
+    @rule(index=picks, is_swept=st.booleans(), is_half_approved=st.booleans())
+    def relax_the_rule_behind_an_open_card(self, index, is_swept, is_half_approved):
+        """Single steps at random would seldom meet in this order."""
+        row = self.pick(index, "pending")
+        self.change_the_rule(3 if is_half_approved else 2, by_total=True)
+        self.sweep()
+        row.refresh_from_db()
+        if is_half_approved:
+            self.sign(row, "colleague")
+        self.change_the_rule(0, by_total=False)
+        if is_swept:
+            self.sweep()
+        self.sign(row, "lead")
+
     @rule()
     def sweep(self):
         for row in self.rows:
