@@ -2,7 +2,6 @@
 the row and cannot overshoot. The order of locks is always meter, then run.
 
 The statements are SQL because each has to insert or add and then answer, which takes the ORM three round trips.
-A new limit must also go into `agents/gateway/shortcut.py`, by which reads get past `take_step`.
 """
 
 import json
@@ -80,11 +79,6 @@ def day_of(agent: Agent, moment: datetime) -> int:
     return moment.astimezone(ZoneInfo(agent.tenant.timezone)).toordinal()
 
 
-def periods_of(agent: Agent, moment: datetime) -> tuple[int, int]:
-    """The hour and the day, as the meter numbers them."""
-    return int(moment.timestamp()) // 3600, day_of(agent, moment)
-
-
 def limits_of(agent: Agent) -> Limits:
     return Limits(
         steps_per_hour=_step_limit(agent.steps_per_hour),
@@ -96,7 +90,8 @@ def limits_of(agent: Agent) -> Limits:
 
 def add_to_meter(agent: Agent, *, steps: int = 0, cost: int = 0) -> tuple[int, int]:
     """The agent's steps in this hour, and its cost on this day of the tenant's."""
-    hour, day = periods_of(agent, timezone.now())
+    now = timezone.now()
+    hour, day = int(now.timestamp()) // 3600, day_of(agent, now)
     [(used_steps, charged)] = statements.run(METER, [agent.tenant_id, agent.pk, hour, steps, day, cost])
     return used_steps, charged
 

@@ -20,10 +20,3 @@ def admit(agent: Agent) -> None:
             seconds = math.ceil((used - limit) * 60 / limit)
             raise TooMany(f"This agent may send {limit} requests a minute.", retry_after=seconds)
         _used[agent.pk] = used, now
-
-
-def take_back(agent: Agent) -> None:
-    """For an admitted request that will be counted again."""
-    with _lock:
-        used, since = _used[agent.pk]
-        _used[agent.pk] = used - 1, since

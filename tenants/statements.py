@@ -6,14 +6,13 @@ Like the ORM's queries, those on a tenant's table raise without a tenant in scop
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import BooleanField, CharField, IntegerField, Model, TextField
 from django_scopes import ScopeError, get_scope
 from psycopg import RawCursor
@@ -33,23 +32,15 @@ def _numbered(sql: str) -> str:
     return re.sub("%s", lambda _: f"${next(numbers)}", sql)
 
 
-def _kept_cursor(db: Any, sql: str) -> Any:
-    """A cursor that repeats its statement keeps its type adapters, which take long to set up."""
-    db.close_if_health_check_failed()
-    db.ensure_connection()
-    kept = vars(db.connection).setdefault("mehet_cursors", {})
-    if sql not in kept:
-        with db.wrap_database_errors:
-            kept[sql] = RawCursor(db.connection)
-    return db._prepare_cursor(kept[sql])
-
-
 def run(sql: str, parameters: Sequence[Any]) -> Any:
     """The rows of a statement that returns some, and else how many it changed. It knows nothing of tenants."""
     db: Any = connections[DEFAULT_DB_ALIAS]
-    if db.vendor == "postgresql":
-        return _result(_kept_cursor(db, sql), _numbered(sql), parameters)
+    db.close_if_health_check_failed()
     db.ensure_connection()
+    if db.vendor == "postgresql":
+        with db.wrap_database_errors:
+            cursor = RawCursor(db.connection)  # Django's own cursor binds on the client, so nothing is prepared.
+        return _result(db._prepare_cursor(cursor), _numbered(sql), parameters)
     by_number = {str(number): _for_sqlite(value, db) for number, value in enumerate(parameters, 1)}
     return _result(db._prepare_cursor(db.connection.cursor()), _numbered(sql), by_number)
 
@@ -64,35 +55,6 @@ def run_named(sql: str, parameters: Mapping[str, Any]) -> Any:
     """As `run`, for a statement whose parameters are written `:name`."""
     numbered, names = _with_numbers(sql)
     return run(numbered, [parameters[name] for name in names])
-
-
-@contextmanager
-def unsynced() -> Iterator[None]:
-    """A transaction whose commit does not wait for the disk. It outlives a crash of Mehet, and the next ordinary
-    commit makes it outlive a power cut too. Only for statements that need no savepoint and no on_commit.
-    """
-    db: Any = connections[DEFAULT_DB_ALIAS]
-    if db.in_atomic_block:
-        with transaction.atomic():
-            yield
-        return
-    db.ensure_connection()
-    is_sqlite, execute = db.vendor == "sqlite", db.connection.execute
-    with db.wrap_database_errors:
-        try:
-            if is_sqlite:
-                execute("PRAGMA synchronous=NORMAL")
-                execute("BEGIN IMMEDIATE")
-            else:
-                execute("BEGIN; SET LOCAL synchronous_commit = off", prepare=False)
-            yield
-            db.connection.commit()
-        except BaseException:
-            db.connection.rollback()
-            raise
-        finally:
-            if is_sqlite:
-                execute("PRAGMA synchronous=FULL")
 
 
 def _result(cursor: Any, sql: str, parameters: Sequence[Any] | Mapping[str, Any]) -> Any:
@@ -172,24 +134,12 @@ def _writer(model: type[Model]) -> tuple[str, list[Any]]:
     return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks}) RETURNING id", fields  # noqa: S608
 
 
-def insert(row: Model, *, also: str = "") -> None:
+def insert(row: Model) -> None:
     """It sends no signal."""
     db, (sql, fields) = connections[DEFAULT_DB_ALIAS], _writer(type(row))
-    [(pk, *_)] = run(
-        f"{sql}{also and ', '}{also}", [_prepared(field, getattr(row, field.attname), db) for field in fields]
-    )
+    [(pk,)] = run(sql, [_prepared(field, getattr(row, field.attname), db) for field in fields])
     row.pk = row.pk or pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-
-
-def insert_unsynced(row: Model) -> None:
-    """As `insert` within `unsynced`, but PostgreSQL is asked once and not three times."""
-    db = connections[DEFAULT_DB_ALIAS]
-    if db.vendor == "postgresql" and not db.in_atomic_block:
-        insert(row, also="set_config('synchronous_commit', 'off', true)")
-    else:
-        with unsynced():
-            insert(row)
 
 
 def update(model: type[Model], changes: Mapping[str, Any], condition: str, *parameters: Any) -> int:

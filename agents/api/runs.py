@@ -12,7 +12,6 @@ from agents.api.auth import AgentRequest, in_agents_tenant
 from agents.api.holding import HeldResponse
 from agents.hosted import states
 from agents.models import Agent, HostedRun, Run, RunState, Span
-from agents.traces import recording
 from agents.traces.pricing import dollars
 from agents.traces.reading import Trace
 from approvals.policy import Policy, policy_of
@@ -115,7 +114,6 @@ def get_run(
 ) -> HttpResponse:
     """Any run that you started, or in which you have a span or a proposal."""
     run = run_named(trace_id)
-    recording.catch_up(run.pk)
     changed = waiting.watch(run.pk) if wait else None
     body = represent_run(run, request.auth)
     if changed is None or body.state != RunState.RUNNING:

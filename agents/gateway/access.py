@@ -80,13 +80,6 @@ class Access:
             return access.for_calling(name)
         return access, outcome if isinstance(outcome, Trouble) else None
 
-    def ready_read(self, name: str) -> Relayed | None:
-        """That tool, if it is a read for which `for_calling` would have nothing to do."""
-        offer = self.offers.get(name)
-        if not (isinstance(offer, Relayed) and offer.is_read):
-            return None
-        return offer if catalog.is_up_to_date(self.agent.tenant, offer.connection, age=FOR_A_READ) else None
-
     def _destination(self, name: str) -> tuple[str, str] | None:
         granted = self.granted.get(name)
         return (granted[0].url, granted[0].encrypted_credentials) if granted else None

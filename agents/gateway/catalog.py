@@ -24,8 +24,6 @@ Offered = dict[str, Definition]
 class Listing:
     """One look at a connection's tools, shared by everyone who asks while it is fresh."""
 
-    successor: "Listing | None" = None  # Started ahead of need.
-
     def __init__(self, connection: Connection, config_version: int) -> None:
         self.connection, self.config_version = connection, config_version
         self.ended_at: float | None = None
@@ -48,10 +46,6 @@ class Listing:
             return False
         return self.ended_at is None or self.age < (min(seconds, FAILURE_SECONDS) if self.has_failed else seconds)
 
-    @property
-    def is_confirmation(self) -> bool:
-        return self.is_stored and not self.has_news
-
 
 _listings: dict[int, Listing] = {}
 _lock = threading.Lock()
@@ -65,8 +59,8 @@ def look(
     with _lock:
         for connection in connections:
             last = _listings.get(connection.pk)
-            fresh = [each for each in (last, last and last.successor) if each and each.serves(version, age)]
-            _listings[connection.pk] = fresh[0] if fresh else Listing(connection, version)
+            if not (last and last.serves(version, age)):
+                _listings[connection.pk] = Listing(connection, version)
         listings = [_listings[connection.pk] for connection in connections]
     if pending := [listing.future for listing in listings if not listing.future.done()]:
         release_database()
@@ -74,7 +68,7 @@ def look(
     return [listing for listing in listings if listing.future.done()]
 
 
-def store(listings: Collection[Listing], *, unless_different: bool = False) -> bool:
+def store(listings: Collection[Listing]) -> bool:
     """Takes looks that began at one version of one tenant's configuration, and have ended.
 
     Says whether the configuration has changed since, through them or through anything else.
@@ -89,31 +83,11 @@ def store(listings: Collection[Listing], *, unless_different: bool = False) -> b
             tenant_id, version = first.connection.tenant_id, first.config_version
             found = {each.connection.pk: offered for each, offered in new.items()}
             if changed := {pk: offered for pk, offered in found.items() if not _is_stored(pk, offered)}:
-                if unless_different:
-                    return True
                 _store(tenant_id, changed, version)
             has_news = not _is_current(tenant_id, version)
             for listing in new:
                 listing.has_news, listing.is_stored = has_news, True
     return any(listing.has_news for listing in listings)
-
-
-def last_look(connection_id: int) -> Listing:
-    return _listings[connection_id]
-
-
-def renew(last: Listing, successor: Listing) -> None:
-    """The successor takes its place, unless it has failed. What it found changed is left for the next call to store."""
-    store([successor], unless_different=True)
-    with _lock:
-        if not successor.has_failed and _listings[last.connection.pk] is last:
-            _listings[last.connection.pk] = successor
-
-
-def is_up_to_date(tenant: Tenant, connection: Connection, *, age: float) -> bool:
-    """Whether a look in the last `age` seconds found the tools as they are stored. It never waits."""
-    listing = _listings.get(connection.pk)
-    return listing is not None and listing.is_confirmation and listing.serves(tenant.config_version, age)
 
 
 def discover(tenant: Tenant, connections: Collection[Connection]) -> dict[Connection, Outcome]:

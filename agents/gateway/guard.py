@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -10,16 +10,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import budgets
-from agents.gateway.access import Access, access_of
-from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request, is_small
+from agents.gateway.access import access_of
+from agents.gateway.offers import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request
 from agents.gateway.schemas import BrokenSchema
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
 from approvals.refusals import Invalid, Refusal
-from tenants import background, statements
+from tenants import background
 from tenants.connections.outcomes import Trouble
-from tenants.models import Connection
 from tenants.storable import faults
 
 UNKNOWN_TOOL = "unknown_tool"
@@ -62,12 +61,7 @@ class Step:
         self.recording = Recording(agent, parent, Span.Kind.TOOL, name, arguments)
 
     def take(self) -> Answer:
-        if answer := self.begin():
-            self.recording.store()
-            return answer
-        with self._kept_place:  # Given back even if the span cannot be stored.
-            self.recording.store()
-            return background.wait_for(self.relay())
+        return self.begin() or background.wait_for(self.relay())
 
     def begin(self) -> Answer | None:
         """The part that needs the database. If it has no answer, the call is admitted, and `relay` must follow."""
@@ -81,30 +75,9 @@ class Step:
             self._kept_place = place.pop_all()
         return None
 
-    async def begin_by_shortcut(self, access: Access, reserve: Callable[[str], Awaitable[int | None]]) -> bool:
-        """As `begin` and without a thread, for a read that nothing stands against. Any other still has to begin."""
-        self.access, offer = access, access.ready_read(self.name)
-        if offer is None or not is_small(self.arguments):
-            return False
-        if self._objection(offer, None) or self._fault_in_arguments(offer):
-            return False
-        with ExitStack() as place:
-            has_room = place.enter_context(_place(self.agent.tenant_id, offer.connection.pk))
-            if not (has_room and (run_id := await reserve(self.recording.context.trace_id))):
-                return False
-            self.recording.tool = self.name
-            self.recording.begin(run_id, later=True)
-            self._admitted, self._kept_place = offer, place.pop_all()
-        return True
-
     async def relay(self) -> Answer:
         with self._kept_place:
             return self._end_with(await self._admitted.forward(self._request))
-
-    @property
-    def read_from(self) -> Connection | None:
-        """Of a call that was admitted."""
-        return self._admitted.connection if self._admitted.is_read else None
 
     def _end_with(self, answer: Answer) -> Answer:
         self.answer, self.ended_at = answer, timezone.now()
@@ -132,13 +105,11 @@ class Step:
         offer = self.access.offers.get(self.name)
         self.recording.tool = self.name if offer else ""
         objection = self._objection(offer, trouble) or self._fault_in_arguments(offer)
-        # A read changes nothing, so it waits neither for the disk nor for its span.
-        is_read = isinstance(offer, Relayed) and offer.is_read
         try:
-            with statements.unsynced() if is_read else transaction.atomic():
+            with transaction.atomic():
                 tally = budgets.take_step(self.access.agent, self.recording.context.trace_id)
                 objection = self._after_strikes(tally, objection)
-                self.recording.begin(tally.run_id, later=is_read)
+                self.recording.begin(tally.run_id)
         except budgets.OverLimit as error:
             return self._turned_away(error.code, str(error))
         if objection:

@@ -231,7 +231,7 @@ class Relayed(ConnectionTool):
         return await self.relay(call) if self.is_read and answer.code == "bad_output" else answer
 
     async def relay(self, call: Call) -> Answer:
-        outcome = await self.connection.connector.relay(call, self.tool.accepted)
+        outcome = await self.connection.connector.relay(call)
         if not isinstance(outcome, Done):
             return self._troubled(outcome)
         if outcome.result.get("isError"):

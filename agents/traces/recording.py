@@ -2,10 +2,7 @@
 
 import json
 import secrets
-import threading
-from contextlib import nullcontext
 from typing import Any
-from weakref import WeakValueDictionary
 
 from django.utils import timezone
 from django.utils.functional import cached_property
@@ -35,10 +32,8 @@ def label(text: object) -> str:
 
 
 class Recording:
-    """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of. Reads may wait."""
+    """A span is stored when it begins, so that a crash leaves it unfinished rather than unheard of."""
 
-    run_id: int
-    is_put_off = False
     tool = ""
 
     def __init__(
@@ -46,7 +41,6 @@ class Recording:
     ) -> None:
         self.agent, self.context = agent, Parent(parent.trace_id, span_id or secrets.token_hex(8), parent.flags)
         self.parent, self.kind, self.name, self.given, self.started_at = parent, kind, name, given, timezone.now()
-        self._turn = threading.Lock()  # Taken before the database's own lock, or two writers could wait for each other.
 
     @cached_property
     def span(self) -> Span:
@@ -62,44 +56,15 @@ class Recording:
             input=content(self.given, self.agent.tenant),
         )
 
-    def begin(self, run_id: int, *, later: bool = False) -> None:
-        """`later` leaves it to `store` or to `finish`, whichever comes first, and neither waits for the disk."""
-        self.run_id, self.is_put_off = run_id, later
-        if later:
-            _put_off[id(self)] = self
-        else:
-            self.store()
-
-    def store(self) -> None:
-        with self._turn:
-            if self.span.pk is None:
-                self._insert()
+    def begin(self, run_id: int) -> None:
+        self.span.run_id = run_id
+        statements.insert(self.span)
 
     def finish(self, output: Any = None, *, note: str = "", **values: Any) -> None:
         kept = {"output": content(output, self.agent.tenant), "note": content(note, self.agent.tenant)}
         values = {"ended_at": timezone.now()} | {
             name: value for name, value in (kept | values).items() if value not in (None, "")
         }
-        with self._turn:
-            vars(self.span).update(values)
-            if self.span.pk is None:
-                self._insert()
-            else:
-                with statements.unsynced() if self.is_put_off else nullcontext():
-                    statements.update(Span, values, "id = %s", self.span.pk)
+        vars(self.span).update(values)
+        Span.objects.filter(pk=self.span.pk).update(**values)
         export.send([self.span], self.context.trace_id, self.agent)
-
-    def _insert(self) -> None:
-        self.span.run_id = self.run_id
-        insert = statements.insert_unsynced if self.is_put_off else statements.insert
-        insert(self.span)
-
-
-_put_off: WeakValueDictionary[int, Recording] = WeakValueDictionary()
-
-
-def catch_up(run_id: int) -> None:
-    """An agent that reads its run right after a call finds that call in it, if this process served both."""
-    for reference in _put_off.valuerefs():  # A copy, which other threads cannot change.
-        if (recording := reference()) and recording.run_id == run_id:
-            recording.store()

@@ -12,6 +12,7 @@ from approvals.execution.calls import build_call
 from approvals.execution.retries import LEASE_MARGIN, may_send_again
 from approvals.expressions import ExpressionError
 from approvals.flags import obstacle
+from approvals.lifecycle import queries
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.checking import take_findings
 from approvals.lifecycle.locks import locked
@@ -19,7 +20,7 @@ from approvals.lifecycle.outcomes import end, stumble, succeed
 from approvals.lifecycle.reassessment import reassess
 from approvals.models import Kind, Proposal, State
 from approvals.policy import Policy
-from tenants import origin, statements
+from tenants import origin
 from tenants.audit import digest
 from tenants.connections.base import Call
 from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome
@@ -128,9 +129,7 @@ def must_wait(proposal: Proposal) -> bool:
     if proposal.after_id and not Proposal.objects.filter(pk=proposal.after_id, state=State.EXECUTED).exists():
         keep_books(proposal, {"run_at": None})
         return True
-    if proposal.subject and statements.exists(
-        Proposal, "subject_key = %s AND state = 'executing'", proposal.subject_key
-    ):
+    if proposal.subject and queries.is_subject_executing(proposal):
         keep_books(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
         return True
     return False

@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 from approvals import searching
 from approvals.assessment import Values
 from approvals.execution.dispatch import dispatch, dispatch_checks
+from approvals.lifecycle import queries
 from approvals.lifecycle.outdating import note_change
 from approvals.models import SETTLED, WAITING, Proposal, State
 from approvals.refusals import Conflict
-from tenants import audit, hints, statements
+from tenants import audit, hints
 from tenants.changes import tenant_group
 from tenants.models import Principal
 
@@ -43,7 +44,7 @@ def change(
         values |= {"run_at": None, "lease": None}
     if state not in WAITING:
         values["check_at"] = None
-    if statements.update(Proposal, values, "id = %s AND sequence = %s", proposal.pk, proposal.sequence) != 1:
+    if not queries.update_if_unchanged(proposal, values):
         raise Conflict(_("The proposal has just changed. Look at it again."))
     for name, value in values.items():
         setattr(proposal, name, value)

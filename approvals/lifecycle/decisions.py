@@ -16,7 +16,8 @@ from approvals.lifecycle.endings import withdraw_followers
 from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.moves import as_approved, record_decision
-from approvals.lifecycle.reassessment import reassess, requeue, standing_approvals
+from approvals.lifecycle.queries import standing_approvals
+from approvals.lifecycle.reassessment import reassess, requeue
 from approvals.models import Proposal, State, Verdict
 from approvals.policy import Policy, policy_of
 from approvals.refusals import Conflict, Invalid, Outdated

@@ -5,13 +5,13 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals.assessment import Values
+from approvals.lifecycle import queries
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.moves import record_decision, void_approvals
 from approvals.models import Proposal, State, Verdict
 from approvals.policy import Policy
 from approvals.refusals import Conflict
-from tenants import statements
 from tenants.models import Principal
 
 
@@ -47,15 +47,11 @@ def withdraw_as_orphan(proposal: Proposal) -> None:
     change(proposal, "orphaned", {"state": State.WITHDRAWN}, data={"after": str(proposal.after_id)})
 
 
-def _locked_followers(proposal: Proposal) -> list[Proposal]:
-    return statements.select_locked(Proposal, "after_id = %s AND state IN ('pending', 'approved')", proposal.pk)
-
-
 def withdraw_followers(proposal: Proposal) -> None:
     """For a proposal that has settled without being executed."""
     ended = [proposal]
     while ended:
-        for follower in _locked_followers(ended.pop()):
+        for follower in queries.lock_followers(ended.pop()):
             withdraw_as_orphan(follower)
             ended.append(follower)
 
@@ -63,6 +59,6 @@ def withdraw_followers(proposal: Proposal) -> None:
 def release_followers(proposal: Proposal) -> None:
     """For one that has been executed. A follower that was found waiting for it has no time to run."""
     # All are locked, because a worker may be putting one off at this moment.
-    for follower in _locked_followers(proposal):
+    for follower in queries.lock_followers(proposal):
         if follower.state == State.APPROVED and follower.run_at is None:
             keep_books(follower, {"run_at": timezone.now()})

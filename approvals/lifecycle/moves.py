@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from approvals.assessment import Values
+from approvals.lifecycle import queries
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.policy import Policy
-from tenants import statements
 from tenants.models import Member
 
 
@@ -36,7 +36,7 @@ def record_decision(
         looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
         over_warning=bool(proposal.flags),
     )
-    statements.insert(decision)
+    queries.insert(decision)
 
 
 def void_approvals(proposal: Proposal) -> None:

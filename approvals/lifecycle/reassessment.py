@@ -8,23 +8,15 @@ from approvals.assessment import Assessment, Values, assess
 from approvals.lifecycle.change import change, keep_books
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.moves import as_pending, void_and_raise_version
+from approvals.lifecycle.queries import standing_approvals
 from approvals.models import WAITING, Decision, Proposal, State
 from approvals.policy import Policy
-from tenants import statements
 
 # A change to these alone is no event in the proposal's life.
 BOOKKEEPING = {
     *("config_version", "audience", "is_stuck", "subject_total_minor", "customer_total_minor"),
     *("checks_digest", "check_at", "checked_at", "unreachable_since", "is_outdated", "waived_flags", "tool_digest"),
 }
-
-
-def standing_approvals(proposal: Proposal) -> list[Decision]:
-    if proposal.sequence == 1:  # It has never changed.
-        return []
-    return statements.select(
-        Decision, "proposal_id = %s AND verdict = 'approve' AND NOT voided", proposal.pk, after="ORDER BY id"
-    )
 
 
 def requeue(proposal: Proposal, policy: Policy, changes: Values | None = None) -> Assessment:

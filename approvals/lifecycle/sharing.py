@@ -8,7 +8,7 @@ from approvals.authority import Authority
 from approvals.lifecycle.change import change
 from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.reassessment import standing_approvals
+from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Proposal, State
 from approvals.policy import policy_of
 from approvals.refusals import Conflict, Invalid

@@ -9,9 +9,9 @@ from django.utils import timezone
 from approvals.assessment import assess
 from approvals.ids import id_key
 from approvals.kinds.shape import Payload
+from approvals.lifecycle import queries
 from approvals.lifecycle.change import announce, change
 from approvals.lifecycle.endings import reject_in_the_name_of, withdraw_as_orphan
-from approvals.lifecycle.locks import lock_place_of
 from approvals.lifecycle.moves import as_approved, record_decision
 from approvals.lifecycle.outdating import outdating_at_the_end
 from approvals.lifecycle.room import take_room
@@ -19,17 +19,8 @@ from approvals.models import Kind, Proposal, State, Verdict
 from approvals.policy import Policy
 from approvals.refusals import Invalid, NotAllowed
 from approvals.searching import with_words
-from tenants import statements
 from tenants.audit import digest
 from tenants.models import Principal
-
-_UNSETTLED = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
-# Without MATERIALIZED, a plan made for a young table runs the subquery again for each row.
-EQUAL_OR_EDITED = f"""id IN (
-    WITH near AS MATERIALIZED (
-        {_UNSETTLED} AND repeat_digest = %s UNION ALL {_UNSETTLED} AND original_payload IS NOT NULL AND subject = %s
-    ) SELECT id FROM near
-)"""
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,7 @@ def submit(proposer: Principal, policy: Policy, kind: Kind, submission: Submissi
     proposal = _draft(proposer, kind, submission)
     try:
         with transaction.atomic(), outdating_at_the_end():
-            lock_place_of(proposal)
+            queries.lock_subject_and_customer(proposal)
             if earlier := _repeat_of(proposal):
                 return earlier, False
             take_room(proposer, policy.tenant.config_version)
@@ -97,10 +88,7 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 
 def _with_equal_payload(new: Proposal) -> Proposal | None:
     """Of an edited proposal the agent sees two payloads, and may send either again."""
-    near = statements.select(
-        Proposal, EQUAL_OR_EDITED, new.proposer_id, new.repeat_digest, new.proposer_id, new.subject
-    )
-    near = [row for row in near if row.kind_id == new.kind_id]
+    near = [row for row in queries.possible_repeats(new) if row.kind_id == new.kind_id]
     equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
     return min(equal, key=lambda row: row.created_at, default=None)
 
@@ -108,10 +96,7 @@ def _with_equal_payload(new: Proposal) -> Proposal | None:
 def _repeat_of(new: Proposal) -> Proposal | None:
     if not new.idempotency_key:
         return _with_equal_payload(new)
-    same_key = (
-        "proposer_id = %s AND idempotency_key = %s AND NOT (idempotency_key = '')"  # As the partial index has it.
-    )
-    earlier = next(iter(statements.select(Proposal, same_key, new.proposer_id, new.idempotency_key)), None)
+    earlier = queries.with_same_idempotency_key(new)
     if earlier and earlier.request_digest != new.request_digest:
         raise Invalid([("Idempotency-Key", f"It was used for another body, which became proposal {earlier.pk}.")])
     return earlier
@@ -133,7 +118,7 @@ def _store(proposal: Proposal, policy: Policy) -> None:
     proposal.expires_at = proposal.created_at + proposal.lifetime
     assessment = assess(proposal, policy, entering=True, may_be_automatic=True)
     vars(proposal).update(assessment.values)
-    statements.insert(proposal)
+    queries.insert(proposal)
     announce(proposal, "submitted", None, actor=proposal.proposer, data={"payload_digest": digest(proposal.payload)})
     if rule := assessment.ruling.rejected_by:
         reject_in_the_name_of(rule.name, proposal, policy, rule.message, {})

@@ -82,7 +82,7 @@ class Connector(ABC):
         """The result maps each name to its definition."""
         return Done(self.own_read_tools)
 
-    async def forward(self, wire: Wire, call: Call, tool: Definition) -> Outcome:
+    async def forward(self, wire: Wire, call: Call) -> Outcome:
         """As `send`, for an agent. The result is an MCP result."""
         outcome = await self.send(wire, call)
         return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
@@ -111,8 +111,8 @@ class Connector(ABC):
     def read(self, call: Call) -> Outcome:
         return self._run(lambda wire: self.send(wire, replace(call, errors_are_refusals=True)), reuse=True)
 
-    async def relay(self, call: Call, tool: Definition) -> Outcome:
-        return await self._bounded(lambda wire: self.forward(wire, call, tool), reuse=self.is_read(call.tool))
+    async def relay(self, call: Call) -> Outcome:
+        return await self._bounded(lambda wire: self.forward(wire, call), reuse=self.is_read(call.tool))
 
     def start_listing(self) -> Future[Outcome]:
         return background.start(self._bounded(self.list_tools, reuse=True))

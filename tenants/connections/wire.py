@@ -1,4 +1,4 @@
-"""The HTTP client of every outgoing request, but for the reads in mcp/direct.py."""
+"""The HTTP client of every outgoing request."""
 
 import asyncio
 import ssl

@@ -24,7 +24,7 @@ from hypothesis.stateful import (
 
 from approvals import lifecycle
 from approvals.execution.retries import BACK_OFF_SECONDS
-from approvals.lifecycle.reassessment import standing_approvals
+from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Decision, Proposal
 from approvals.policy import current_policy
 from approvals.refusals import Conflict, Refusal

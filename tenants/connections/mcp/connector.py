@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from tenants.connections.base import Call, Connector
 from tenants.connections.failures import first_cause, safe_to_store
-from tenants.connections.mcp.sessions import DIRECT_REVISION, Kept, Target, in_kept_session, session
+from tenants.connections.mcp.sessions import Target, in_kept_session, session
 from tenants.connections.outcomes import (
     Ambiguous,
     Blocked,
@@ -100,22 +100,17 @@ class McpConnector(Connector):
             return Blocked("tool_changed", f"{call.tool} has changed, and an admin has yet to accept that")
         return None
 
-    async def forward(self, wire: Wire, call: Call, tool: Definition) -> Outcome:
+    async def forward(self, wire: Wire, call: Call) -> Outcome:
         async def use(client: "Client") -> Outcome:
             return _relayed(await _call_tool(client, call))
 
-        async def read(kept: Kept) -> Outcome:
-            if kept.client.protocol_version == DIRECT_REVISION:
-                return _relayed(await kept.reader.read(wire, call, tool["inputSchema"]))
-            return await use(kept.client)
-
         exchange = (
-            in_kept_session(wire, self._target, read) if self.is_read(call.tool) else self._in_own_session(wire, use)
+            in_kept_session(wire, self._target, use) if self.is_read(call.tool) else self._in_own_session(wire, use)
         )
         return await _judged(wire, exchange, errors_are_refusals=self.is_read(call.tool))
 
     async def list_tools(self, wire: Wire) -> Outcome:
-        return await _judged(wire, in_kept_session(wire, self._target, lambda kept: _list_tools(kept.client)))
+        return await _judged(wire, in_kept_session(wire, self._target, _list_tools))
 
     async def probe(self, wire: Wire) -> Outcome:
         outcome = await _judged(wire, self._in_own_session(wire, _list_tools))

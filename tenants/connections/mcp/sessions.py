@@ -2,23 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import httpx2
-from django.utils.functional import cached_property
 
 from tenants.connections.wire import LONGEST_TIMEOUT, Wire, client_over
 
 if TYPE_CHECKING:  # The SDK takes most of a second to import, so it is loaded on first use.
     from mcp import Client
 
-    from tenants.connections.mcp.direct import Reader
-
 T = TypeVar("T")
 
-DIRECT_REVISION = "2026-07-28"  # The one that direct.py speaks.
 KEPT_SECONDS = 300
 CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
 SESSION_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
@@ -63,7 +59,6 @@ class Kept:
     def __init__(self, wire: Wire, target: Target) -> None:
         self.loop, self.target = asyncio.get_running_loop(), target
         self.opened: asyncio.Future[Kept] = self.loop.create_future()
-        self.closing = AsyncExitStack()
         self.task = asyncio.create_task(self._hold(wire))
         _holding.add(self.task)
         self.task.add_done_callback(_holding.discard)
@@ -71,7 +66,7 @@ class Kept:
     async def _hold(self, wire: Wire) -> None:
         opening = session(wire, self.target, is_kept=True)
         try:
-            async with asyncio.timeout(wire.timeout) as limit, opening as self.client, self.closing:
+            async with asyncio.timeout(wire.timeout) as limit, opening as self.client:
                 self.opened.set_result(self)
                 limit.reschedule(None)
                 try:
@@ -87,14 +82,6 @@ class Kept:
         finally:
             self.retire()
 
-    @cached_property
-    def reader(self) -> "Reader":
-        from tenants.connections.mcp.direct import Reader
-
-        reader = Reader(self.target)
-        self.closing.push_async_exit(reader.http)
-        return reader
-
     def retire(self) -> None:
         """Calls in flight go on, and the next one opens a new session."""
         if _kept.get((self.loop, self.target)) is self:
@@ -105,7 +92,7 @@ _kept: dict[tuple[asyncio.AbstractEventLoop, Target], Kept] = {}
 _holding: set[asyncio.Task[None]] = set()
 
 
-async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awaitable[T]]) -> T:
+async def in_kept_session(wire: Wire, target: Target, read: Callable[["Client"], Awaitable[T]]) -> T:
     """`read` is repeated if the server has lost the session."""
     from mcp.shared.exceptions import MCPError
     from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS
@@ -115,7 +102,7 @@ async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awa
     if kept := _kept.get(key):
         await asyncio.shield(kept.opened)
         try:
-            return await read(kept)
+            return await read(kept.client)
         except MCPError as error:
             is_lost = wire.status in SESSION_LOST and error.code != INVALID_PARAMS
             if error.code != CONNECTION_CLOSED and not is_lost:
@@ -124,4 +111,5 @@ async def in_kept_session(wire: Wire, target: Target, read: Callable[[Kept], Awa
             wire.sent, wire.status = False, None
     if key not in _kept:
         _kept[key] = Kept(wire, target)
-    return await read(await asyncio.shield(_kept[key].opened))
+    kept = await asyncio.shield(_kept[key].opened)
+    return await read(kept.client)

@@ -1,4 +1,4 @@
-"""A request that may call a tool, with a key that was good last time, is read before its key is looked up."""
+"""Every request to /mcp is authenticated and counted, whatever its method, revision and headers."""
 
 import httpx2
 import pytest

@@ -1,20 +1,17 @@
 """Sessions and connections to a tool's server."""
 
 import json
-from functools import partial
 
 import pytest
 from starlette.responses import JSONResponse
 
 from agents import keys
 from agents.gateway.guard import Step
-from agents.models import Span
 from agents.traces.context import Parent
 from mehet.demo.hosting import hosted
 from tenants import background
 from tests.support.documents import key_of
 from tests.support.gateway import call, listed, reconfigure_crm, run_of
-from tests.support.races import at_once
 
 
 def test_reads_share_a_connection_and_each_write_has_its_own(gate, crm):
@@ -82,26 +79,6 @@ def test_an_agent_finds_its_read_in_the_run_before_the_span_is_finished(gate):
         assert outputs(gate, step) == [None]
         step.finish()
     assert outputs(gate, step) == ['{"found": "1"}']
-
-
-def test_a_quick_read_has_its_span_written_whole_when_it_is_finished(gate):
-    with gate.scope():
-        step = answered_read(gate)
-        assert not Span.objects.exists()
-        step.finish()
-        assert list(Span.objects.values_list("input", "output")) == [('{"id": "1"}', '{"found": "1"}')]
-
-
-def test_a_span_that_is_stored_and_finished_at_once_is_written_whole(committing, gate):
-    def in_scope(job):
-        with gate.scope():
-            job()
-
-    for _ in range(20):
-        with gate.scope():
-            step = answered_read(gate)
-        at_once(*(partial(in_scope, job) for job in (step.finish, step.recording.store, step.recording.store)))
-        assert outputs(gate, step) == ['{"found": "1"}']
 
 
 def test_a_server_that_has_gone_is_unreachable(gate, crm):

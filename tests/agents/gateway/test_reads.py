@@ -1,4 +1,4 @@
-"""Reads from a server of the 2026-07-28 revision. Each test runs over the SDK's client too, to show that both agree."""
+"""What a read through the gateway makes of each reply that an MCP server can give."""
 
 import gzip
 import json
@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from agents.gateway import access
 from mehet.demo.hosting import hosted
-from tenants.connections.mcp import connector, direct, sessions
+from tenants.connections.mcp import sessions
 from tenants.connections.wire import LARGEST_REPLY
 from tests.support.fake_mcp import BY_ID, structured
 from tests.support.gateway import TOKEN, call
@@ -77,16 +77,14 @@ def error(code):
     return {"error": {"code": code, "message": "No such customer."}}
 
 
-@pytest.fixture(params=["direct", "sdk"])
-def front(request, gate, crm, monkeypatch):
-    if request.param == "sdk":
-        monkeypatch.setattr(connector, "DIRECT_REVISION", "none")
+@pytest.fixture
+def front(gate, crm):
     front = Front(crm.application())
     with hosted(front) as url:
         connection = gate.document["connections"][1] | {"url": f"{url}/mcp"}
         front.connect = lambda **more: gate.reconfigure(connections=[connection | more])
         front.connect()
-        front.url, front.is_direct = url, request.param == "direct"
+        front.url = url
         yield front
 
 
@@ -96,13 +94,6 @@ def test_a_read_carries_the_token_and_the_trace(gate, crm, front):
     [received], [headers] = crm.calls, front.headers
     assert (received.authorization, received.traceparent[3:35]) == (f"Bearer {TOKEN}", "c" * 32)
     assert (headers["user-agent"], headers["accept-encoding"], headers["mcp-name"]) == ("Mehet", "identity", "find")
-
-
-def test_only_reads_go_directly(gate, front, monkeypatch):
-    seen, read = [], direct.Reader.read
-    monkeypatch.setattr(direct.Reader, "read", lambda *given: seen.append(given[2].tool) or read(*given))
-    assert [call(gate, name).code for name in ("crm__find", "crm__add_note")] == ["", ""]
-    assert seen == ["find"] * front.is_direct
 
 
 @pytest.mark.parametrize(
