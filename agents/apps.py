@@ -10,15 +10,15 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         import agents.tasks  # noqa: F401
         from agents import waiting
+        from agents.access.grants import list_granted_writes
+        from agents.access.validate_grants import validate_tenant
         from agents.callbacks import note_settling
-        from agents.grants import list_granted_writes
         from agents.hosted import proposals as hosted
         from agents.hosted.validation import validate_prices
         from agents.traces.pricing import price_earlier_calls
         from agents.traces.proposals import follow_proposal
-        from agents.validation import validate_tenant
         from approvals.lifecycle import changed
-        from approvals.policy import granted_writes
+        from approvals.tenant_config import granted_writes
         from tenants.consistency import configured
 
         changed.connect(note_settling)

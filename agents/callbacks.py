@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from agents.models import Callback
 from approvals.models import Proposal
-from approvals.policy import current_policy
-from approvals.representation import in_english
-from tenants import hints, statements
-from tenants.connections import webhook
-from tenants.connections.base import Call
-from tenants.connections.outcomes import Blocked, Done, Outcome
-from tenants.fairness import earliest
+from approvals.schemas import in_english
+from approvals.tenant_config import current_policy
+from connectors import webhook
+from connectors.base import Call
+from connectors.outcomes import Blocked, Done, Outcome
+from infra.db import sql
+from infra.jobs.enqueue import enqueue
+from infra.jobs.fairness import earliest
 
 DELIVER = "agents.deliver_callback"
 BACK_OFF_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * 3600, 5 * 3600, 16 * 3600, 24 * 3600, 24 * 3600)  # Three days.
@@ -27,12 +28,12 @@ GONE = 410  # Standard Webhooks' way to say "stop".
 
 
 def dispatch(tenant_id: int, agent_id: int, callback_id: UUID | str) -> None:
-    hints.enqueue(DELIVER, tenant_id, agent_id, str(callback_id), queue="background")
+    enqueue(DELIVER, tenant_id, agent_id, str(callback_id), queue="background")
 
 
 def note_settling(proposal: Proposal, **kwargs: Any) -> None:
     """Runs in the transaction that settles it, so that no crash can fall between the two."""
-    if proposal.is_settled and statements.run(HAS_CALLBACK, [proposal.proposer_id]):
+    if proposal.is_settled and sql.run(HAS_CALLBACK, [proposal.proposer_id]):
         data = in_english(proposal, current_policy(proposal.tenant_id))
         body = webhook.message("proposal.settled", data)
         callback = Callback(tenant_id=proposal.tenant_id, agent_id=proposal.proposer_id, proposal=proposal, body=body)

@@ -5,8 +5,8 @@ from django.conf import settings
 
 from agents import callbacks
 from agents.hosted import states, worker
-from tenants.shares import Shares
-from tenants.working import working_for
+from infra.db.connections import working_for
+from infra.jobs.concurrency import Shares
 
 _callbacks = Shares(settings.WORKER_THREADS["background"] // 2, requeue=callbacks.dispatch)
 _runs = Shares(settings.WORKER_THREADS["runs"], requeue=states.dispatch)

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from channels.layers import get_channel_layer
 
-from agents.threads import Threads
 from approvals.models import OUTCOMES, Proposal
-from tenants import hints
+from infra import push
+from infra.db.threads import Threads
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def watch(awaited: UUID | int) -> asyncio.Event:
 
 
 def announce(awaited: UUID | int) -> None:
-    hints.publish_change(GROUP, awaited)
+    push.publish_change(GROUP, awaited)
 
 
 def follow_proposal(proposal: Proposal, **kwargs: Any) -> None:

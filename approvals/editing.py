@@ -7,13 +7,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.errors import Invalid
+from approvals.kinds.base import Payload, Term
 from approvals.kinds.line import as_text
-from approvals.kinds.shape import Payload, Term
 from approvals.models import Kind, Proposal
-from approvals.refusals import Invalid
-from tenants import money
+from formats import money
+from formats.json_values import exact_number, faults
 from tenants.models import AuditEvent
-from tenants.storable import exact_number, faults
 
 OWN_FIELDS = ("csrfmiddlewaretoken", "version", "_shown_at")
 ESCAPE = "payload."

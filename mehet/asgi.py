@@ -16,10 +16,10 @@ from servestatic import ServeStaticASGI
 
 from agents import waiting
 from agents.gateway import server as gateway
-from approvals.pages.live import socket_routes
-from mehet.handler import PooledHandler
-from mehet.origins import own_pages_only
-from tenants import background, hints
+from infra import event_loops, push
+from mehet.serving.handler import PooledHandler
+from mehet.serving.socket_origin import own_pages_only
+from pages.live.socket import socket_routes
 
 
 def _with_static_files(app: Any) -> ServeStaticASGI:
@@ -41,12 +41,12 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
 
 async def _lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
-    hints.publish_on(asyncio.get_running_loop())
+    push.publish_on(asyncio.get_running_loop())
     listener = asyncio.gather(waiting.listen(), waiting.make_up_for_lost_hints(), return_exceptions=True)
     async with _gateway.running():
         await send({"type": "lifespan.startup.complete"})
         await receive()
-    background.stop(listener)
+    event_loops.stop(listener)
     await asyncio.gather(listener, return_exceptions=True)
     await send({"type": "lifespan.shutdown.complete"})
 

@@ -13,7 +13,7 @@ def build_app(*, consumer: bool = False) -> Celery:
     transport: dict[str, object] = {"ack_emulation": False, "global_keyprefix": "mehet:", "socket_connect_timeout": 1}
     if not settings.REDIS_URL:
         transport = {"polling_interval": 0.01}
-        app.conf.broker_transport = "mehet.embedded_broker:Transport"
+        app.conf.broker_transport = "mehet.serving.embedded_broker:Transport"
     elif consumer:
         transport |= {"socket_timeout": 10}
     else:

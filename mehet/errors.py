@@ -6,8 +6,8 @@ from http import HTTPStatus
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from agents.api.problems import problem
-from tenants.outages import DATABASE_LOST
+from agents.problems import problem
+from infra.db.errors import DATABASE_LOST
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,8 +1,8 @@
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 
-from tenants.handlers import Handler
-from tenants.outages import DATABASE_LOST
+from infra.db.errors import DATABASE_LOST
+from infra.http import Handler
 
 
 def health_middleware(get_response: Handler) -> Handler:

@@ -11,8 +11,8 @@ from django_scopes import scope
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 
 from approvals.models import Proposal, State
+from infra.http import Handler
 from tenants import heartbeat
-from tenants.handlers import Handler
 from tenants.models import Tenant
 
 

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 
-from tenants.handlers import Handler
+from infra.http import Handler
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "

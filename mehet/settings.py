@@ -40,6 +40,8 @@ if REDIS_URL:
 
 INSTALLED_APPS = [
     "mehet",
+    "pages",
+    "alerts",
     "agents",
     "approvals",
     "tenants",
@@ -160,7 +162,7 @@ UNFOLD = {
     "SITE_SYMBOL": "check",
     "STYLES": [f"{STATIC_URL}mehet/admin.css"],
     "SCRIPTS": [f"{STATIC_URL}mehet/admin.js"],
-    "SIDEBAR": {"navigation": "mehet.navigation.sidebar"},
+    "SIDEBAR": {"navigation": "mehet.admin_menu.sidebar"},
     "COLORS": {
         "primary": {
             str(shade): f"oklch({lightness}% {chroma} 158)"
@@ -187,11 +189,11 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "tenants.logs.PlainFormatter",
+            "class": "infra.logs.PlainFormatter",
             "format": "{asctime} {levelname} {name}: {message}",
             "style": "{",
         },
-        "json": {"class": "tenants.logs.JsonFormatter"},
+        "json": {"class": "infra.logs.JsonFormatter"},
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["console"], "level": "WARNING"},

@@ -5,19 +5,15 @@ from django.views.defaults import page_not_found
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
+from agents.api import otlp
 from agents.api.root import api
-from agents.traces import otlp
-from mehet import release_page
-from tenants import absences
-from tenants.views import answer, home
+from mehet.restore import release_page
+from pages.account.home import answer, home
 
 urlpatterns = [
     path("", home, name="home"),
     path("invitations/<int:member_id>", answer, name="answer_invitation"),
-    path("t/<slug:slug>/", include("approvals.pages.urls")),
-    path("t/<slug:slug>/", include("agents.pages.urls")),
-    path("t/<slug:slug>/away/", absences.page, name="away"),
-    path("t/<slug:slug>/away/<int:stand_in_id>/end", absences.end, name="end_stand_in"),
+    path("t/<slug:slug>/", include("pages.urls")),
     path("api/v1/", api.urls),
     path(otlp.PATH.removeprefix("/"), otlp.receive, name="otlp"),
     # Memberships follow the e-mail address, so nobody may give their account another one.

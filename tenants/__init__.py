@@ -1,0 +1,1 @@
+"""Who and where: tenants, people, connections and the audit log."""

@@ -8,8 +8,9 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django_scopes import scope
 
-from tenants import audit, mail
-from tenants.changes import reconfiguring
+from tenants import mail
+from tenants.audit import audit_log
+from tenants.configuration import reconfiguring
 from tenants.models import Member, Tenant, User
 
 
@@ -56,10 +57,10 @@ def invitations(user: User) -> QuerySet[Member]:
 
 def answer_invitation(member: Member, *, accepts: bool) -> None:
     with scope(tenant=member.tenant_id), reconfiguring(member.tenant_id):
-        before = audit.snapshot(member)
+        before = audit_log.snapshot(member)
         setattr(member, field := "is_invited" if accepts else "is_active", False)
         member.save(update_fields=[field])
-        audit.record_change(member, before, by=member.handle, actor=member)
+        audit_log.record_change(member, before, by=member.handle, actor=member)
 
 
 def join_own_tenant(user: User, **kwargs: Any) -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.dataclasses import DropdownItem
 from unfold.sites import UnfoldAdminSite
 
-from tenants.access import memberships
+from tenants.memberships import memberships
 
 
 class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]

@@ -22,11 +22,14 @@ class TenantsConfig(AppConfig):
 
         import tenants.tasks  # noqa: F401
         from tenants.accounts import join_own_tenant
-        from tenants.audit_guard import protect_audit_events
-        from tenants.changes import note_change
-        from tenants.models import Configuration, Tenant
+        from tenants.audit.triggers import protect_audit_events
+        from tenants.configuration import note_change
+        from tenants.models import Configuration, Connection, Tenant
+        from tenants.models.tenant import validators
+        from tenants.models.tool import validate_new_read_tools
         from tenants.signin import second_factor
 
+        validators[Connection] = [validate_new_read_tools]
         signals.post_migrate.connect(protect_audit_events, sender=self)
         signals.post_migrate.connect(create_cache_table, sender=self)
         mfa.authenticator_added.connect(second_factor.note_code)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tenants import hints
+from infra.jobs.enqueue import enqueue
 from tenants.models import Heartbeat
 
 BEAT = "tenants.beat"
@@ -13,7 +13,7 @@ SILENCE = timedelta(seconds=30)
 
 
 def dispatch() -> None:
-    hints.enqueue(BEAT, queue="actions")
+    enqueue(BEAT, queue="actions")
 
 
 def beat() -> None:

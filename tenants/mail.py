@@ -6,10 +6,11 @@ from datetime import timedelta
 from django.core.mail import EmailMessage
 from django.utils import timezone
 
-from tenants import encryption, hints
+from infra import encryption
+from infra.db.connections import release_database
+from infra.jobs.enqueue import enqueue
+from tenants.invitations import invitation
 from tenants.models import Mail, Member
-from tenants.signin.invitations import invitation
-from tenants.working import release_database
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ BACK_OFF_SECONDS = (60, 60, 300, 900, 3600, 6 * 3600, 16 * 3600, 60)
 
 
 def _store(**values: object) -> None:
-    hints.enqueue(SEND, Mail.objects.create(**values).pk, queue="mail")
+    enqueue(SEND, Mail.objects.create(**values).pk, queue="mail")
 
 
 def send_later(to: str, subject: str, body: str) -> None:
@@ -32,7 +33,7 @@ def invite(member: Member) -> None:
 
 def dispatch_due() -> None:
     for pk in Mail.objects.filter(due_at__lte=timezone.now()).order_by("due_at").values_list("pk", flat=True)[:8]:
-        hints.enqueue(SEND, pk, queue="mail")
+        enqueue(SEND, pk, queue="mail")
 
 
 def send_now(to: str, subject: str, body: str) -> None:

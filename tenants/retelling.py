@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext, gettext_noop
 
-from tenants import money
+from formats import money
 
 # What a sentence calls `rest` is retold in its turn.
 SENTENCES = [

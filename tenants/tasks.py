@@ -2,9 +2,9 @@
 
 from celery import shared_task
 
+from infra.db.connections import working_for
 from tenants import heartbeat, mail
-from tenants.chain import sealing
-from tenants.working import working_for
+from tenants.audit import sealing
 
 
 @shared_task(name=sealing.SEAL)

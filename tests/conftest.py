@@ -2,7 +2,7 @@ import pytest
 from django.core.cache import cache
 from django.db import connection
 
-from tenants.audit_guard import SQLITE_TRIGGERS, TABLE
+from tenants.audit.triggers import SQLITE_TRIGGERS, TABLE
 from tests.support import gateway
 from tests.support.company import Company
 from tests.support.documents import tenant_file, unique

@@ -7,7 +7,7 @@ from babel.messages.pofile import read_po
 from django.utils import translation
 
 from approvals.models import Rule
-from tenants import money
+from formats import money
 from tenants.retelling import retold
 from tests.admin.pages import Inputs, one, send, submit
 from tests.approvals.support import answered

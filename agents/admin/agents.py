@@ -11,10 +11,10 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 from unfold.decorators import action
 
-from agents import keys
+from agents.access import keys
 from agents.models import Agent, Grant, Key
 from approvals.validation.names import following_agents_name
-from tenants import once
+from infra import once
 from tenants.admin.base import ConfigurationAdmin, audited
 from tenants.admin.brakes import status, switch
 from tenants.admin.scope import AdminRequest

@@ -12,11 +12,11 @@ from django.utils.translation import ngettext
 
 from agents import callbacks
 from agents.models import Callback
-from approvals.text import one_line
-from tenants import audit
+from formats.hidden_text import one_line
 from tenants.admin.audit import preformatted
 from tenants.admin.base import ScopedAdmin
 from tenants.admin.scope import AdminRequest
+from tenants.audit import audit_log
 
 
 @admin.register(Callback)
@@ -56,5 +56,5 @@ class CallbackAdmin(ScopedAdmin):
             with transaction.atomic():
                 callbacks.resend(callback)
                 by = {"by": request.user.get_username()}
-                audit.record(callback, "resent", tenant_id=callback.tenant_id, actor=request.member, text=by)
+                audit_log.record(callback, "resent", tenant_id=callback.tenant_id, actor=request.member, text=by)
         self.message_user(request, ngettext("Sending %d again.", "Sending %d again.", len(chosen)) % len(chosen))

@@ -12,15 +12,16 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from agents.admin.tool_forms import ToolForm, TrialForm, lines_of
-from agents.gateway import catalog
-from agents.gateway.offers import Relayed
+from agents.gateway import discovery
+from agents.gateway.tools import Relayed
 from agents.models import Grant
-from approvals.policy import current_policy
-from tenants import audit, background, once
+from approvals.tenant_config import current_policy
+from connectors.base import Call
+from connectors.outcomes import Done
+from infra import event_loops, once
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.scope import AdminRequest
-from tenants.connections.base import Call
-from tenants.connections.outcomes import Done
+from tenants.audit import audit_log
 from tenants.models import Connection, Tool
 
 
@@ -63,7 +64,7 @@ class ToolAdmin(ConfigurationAdmin):
             (None, {"fields": ["definition"]}),
         ]
 
-    def form_state(self, row: Any) -> audit.Snapshot:
+    def form_state(self, row: Any) -> audit_log.Snapshot:
         grants = Grant.objects.filter(connection=row.connection, tool=row.name).order_by("agent")
         choices = {
             "read-only": row.connection.connector.is_read(row.name),
@@ -107,7 +108,7 @@ class ToolAdmin(ConfigurationAdmin):
     def discover(self, request: AdminRequest) -> HttpResponse:
         connections = Connection.objects.filter(is_active=True) if self.has_view_permission(request) else []
         with_tools = [connection for connection in connections if connection.connector.has_tools]
-        for connection, outcome in catalog.discover(request.tenant, with_tools).items():
+        for connection, outcome in discovery.discover(request.tenant, with_tools).items():
             if isinstance(outcome, Done):
                 said = ngettext(
                     "%(name)s offers %(count)d tool.", "%(name)s offers %(count)d tools.", len(outcome.result)
@@ -131,9 +132,9 @@ class ToolAdmin(ConfigurationAdmin):
         if is_tried:
             arguments = form.cleaned_data["arguments"]
             text = {"by": request.user.get_username(), "name": str(tool), "arguments": arguments}
-            audit.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
+            audit_log.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
             call = Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
-            answer = background.wait_for(offer.relay(call))
+            answer = event_loops.wait_for(offer.relay(call))
             context |= {"answer": answer, "output": lines_of(answer.output)}
             context["form"] = TrialForm(offer, initial={"arguments": arguments})  # Another write has to be meant anew.
         context["schema"] = lines_of(tool.accepted["inputSchema"])

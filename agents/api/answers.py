@@ -4,7 +4,7 @@ from typing import Any
 from django.http import HttpResponse
 from pydantic import BaseModel
 
-from agents.api.problems import Problem
+from agents.problems import Problem
 
 
 def answers(success: dict[int, type[BaseModel]], *problems: int) -> dict[int, Any]:

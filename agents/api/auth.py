@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django_scopes import scope
 from ninja.security import HttpBearer
 
-from agents import keys, throttle
-from agents.api.holding import AGAIN
+from agents.access import keys, rate_limit
+from agents.api.long_poll import AGAIN
 from agents.models import Agent
 
 
@@ -24,7 +24,7 @@ def in_agents_tenant(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
     @wraps(view)
     def scoped(request: AgentRequest, **kwargs: Any) -> HttpResponse:
         if AGAIN not in getattr(request, "scope", ()):
-            throttle.admit(request.auth)
+            rate_limit.admit(request.auth)
         with scope(tenant=request.auth.tenant_id):
             return view(request, **kwargs)
 

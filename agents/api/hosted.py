@@ -13,12 +13,12 @@ from agents import waiting
 from agents.api import parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
-from agents.api.holding import EventStream
+from agents.api.long_poll import EventStream
 from agents.api.runs import RunOut, TraceId, represent_run, run_named
-from agents.hosted import requests
+from agents.hosted import commands
 from agents.models import HostedRun, Run
+from approvals.errors import Invalid
 from approvals.kinds.fields import Strict
-from approvals.refusals import Invalid
 
 MOST_EVENTS = 500
 LAST_NUMBER = 2**31 - 1
@@ -65,7 +65,7 @@ def _own(request: AgentRequest, run: Run) -> HostedRun:
 @in_agents_tenant
 def start_run(request: AgentRequest) -> HttpResponse:
     """With the key of a hosted agent. Answers 200 for a repeat of an earlier request."""
-    hosted, is_new = requests.start(request.auth, _input(request), key=parsing.idempotency_key(request))
+    hosted, is_new = commands.start(request.auth, _input(request), key=parsing.idempotency_key(request))
     response = as_json(represent_run(hosted.run, request.auth), HTTPStatus.CREATED if is_new else HTTPStatus.OK)
     response["Location"] = f"{request.path}/{hosted.run.trace_id}"
     return response
@@ -81,7 +81,7 @@ def start_run(request: AgentRequest) -> HttpResponse:
 def add_message(request: AgentRequest, trace_id: TraceId) -> HttpResponse:
     """While the run is running or waiting, the message is kept and answered afterwards."""
     run = run_named(trace_id)
-    requests.add_message(_own(request, run), _input(request), key=parsing.idempotency_key(request))
+    commands.add_message(_own(request, run), _input(request), key=parsing.idempotency_key(request))
     return as_json(represent_run(run, request.auth))
 
 
@@ -90,7 +90,7 @@ def add_message(request: AgentRequest, trace_id: TraceId) -> HttpResponse:
 def cancel_run(request: AgentRequest, trace_id: TraceId) -> HttpResponse:
     """Its pending proposals are withdrawn."""
     run = run_named(trace_id)
-    requests.cancel(_own(request, run))
+    commands.cancel(_own(request, run))
     return as_json(represent_run(run, request.auth))
 
 

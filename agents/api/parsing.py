@@ -6,8 +6,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from approvals.refusals import Invalid, Refusal
-from tenants.storable import DEEPEST, exact_number, faults
+from approvals.errors import Invalid, Refusal
+from formats.json_values import DEEPEST, exact_number, faults
 
 
 class NotJson(Refusal):

@@ -8,21 +8,21 @@ from ninja import Query, Router
 from pydantic import ValidationError
 
 from agents import waiting
+from agents.access.grants import granted_kinds
 from agents.api import parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
-from agents.api.holding import HeldResponse
+from agents.api.long_poll import HeldResponse
 from agents.api.schemas import KindList, KindOut, ProposalIn, ProposalPage, submission_documentation
-from agents.grants import granted_kinds
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals import lifecycle
+from approvals.errors import Invalid, NotAllowed
 from approvals.kinds import BUILT_IN
 from approvals.models import Kind, Proposal, State
 from approvals.paging import NEWEST_FIRST
-from approvals.policy import Policy, policy_of
-from approvals.refusals import Invalid, NotAllowed
-from approvals.representation import ProposalOut, represent
+from approvals.schemas import ProposalOut, represent
+from approvals.tenant_config import Policy, policy_of
 
 router = Router(tags=["Proposals"])
 

@@ -6,13 +6,14 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
-from agents.api import hosted, problems, proposals, runs
+from agents import problems
+from agents.api import hosted, proposals, runs
 from agents.api.auth import AgentKey
-from agents.api.problems import CONTENT_TYPE, problem
 from agents.models import Run
+from agents.problems import CONTENT_TYPE, problem
+from approvals.errors import Invalid, Refusal, cause_of
 from approvals.models import Proposal
-from approvals.refusals import Invalid, Refusal, cause_of
-from tenants.outages import DATABASE_LOST
+from infra.db.errors import DATABASE_LOST
 
 
 class Api(NinjaAPI):

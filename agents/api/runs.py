@@ -7,16 +7,16 @@ from ninja import Path, Query, Router
 from pydantic import BaseModel, Field
 
 from agents import waiting
+from agents.access.costs import dollars
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
-from agents.api.holding import HeldResponse
+from agents.api.long_poll import HeldResponse
 from agents.hosted import states
 from agents.models import Agent, HostedRun, Run, RunState, Span
-from agents.traces.pricing import dollars
 from agents.traces.reading import Trace
-from approvals.policy import Policy, policy_of
-from approvals.representation import Notice
-from tenants.storable import clean_text
+from approvals.schemas import Notice
+from approvals.tenant_config import Policy, policy_of
+from formats.json_values import clean_text
 
 SHOWN_CHARACTERS = 2000
 

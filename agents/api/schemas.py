@@ -4,9 +4,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from approvals.kinds import BUILT_IN
+from approvals.kinds.base import inlined
 from approvals.kinds.fields import Message, Name, Strict, text_of_at_most
-from approvals.kinds.shape import inlined
-from approvals.representation import ProposalOut
+from approvals.schemas import ProposalOut
 
 
 class Evidence(Strict):

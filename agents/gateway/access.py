@@ -3,13 +3,13 @@
 from collections.abc import Set
 from functools import lru_cache
 
-from agents.gateway import catalog
-from agents.gateway.offers import ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
-from agents.grants import granted_kinds
+from agents.access.grants import granted_kinds
+from agents.gateway import discovery
+from agents.gateway.tools import ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
 from agents.models import Agent, Grant
-from approvals.policy import policy_of
-from tenants.connections.outcomes import Trouble
-from tenants.connections.tools import Definition
+from approvals.tenant_config import policy_of
+from connectors.outcomes import Trouble
+from connectors.tool_results import Definition
 from tenants.models import Connection
 
 # How old, in seconds, Mehet's knowledge of a server's tools may be.
@@ -62,7 +62,9 @@ class Access:
         """The patient wait as long as it takes for a tool that has never been seen."""
         wait = None if patient and self.granted.keys() - self.offers.keys() else LISTING_WAIT
         connections = {connection for connection, _tool, _mode in self.granted.values()}
-        return self._after(catalog.look(self.agent.tenant, connections, age=OTHERWISE, wait=wait), self.granted.keys())
+        return self._after(
+            discovery.look(self.agent.tenant, connections, age=OTHERWISE, wait=wait), self.granted.keys()
+        )
 
     def for_calling(self, name: str) -> tuple["Access", Trouble | None]:
         """With that tool as its server defines it now, or with the reason why that is not known."""
@@ -71,7 +73,7 @@ class Access:
         connection, _tool, mode = self.granted[name]
         # A held call does not reach the server yet, so it need not wait long for it.
         wait = LISTING_WAIT if mode == Grant.Mode.APPROVAL else None
-        listings = catalog.look(
+        listings = discovery.look(
             self.agent.tenant, [connection], age=FOR_A_READ if mode == "read" else OTHERWISE, wait=wait
         )
         outcome = listings[0].future.result() if listings else Trouble("timeout", "Its tools were not listed in time.")
@@ -84,9 +86,9 @@ class Access:
         granted = self.granted.get(name)
         return (granted[0].url, granted[0].encrypted_credentials) if granted else None
 
-    def _after(self, listings: list[catalog.Listing], wanted: Set[str]) -> "Access":
+    def _after(self, listings: list[discovery.Listing], wanted: Set[str]) -> "Access":
         # A tool that is missing here may have been stored by another call's listing a moment ago.
-        if catalog.store(listings) or wanted - self.offers.keys():
+        if discovery.store(listings) or wanted - self.offers.keys():
             return access_of(Agent.objects.select_related("tenant").get(pk=self.agent.pk))
         return self
 

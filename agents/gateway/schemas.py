@@ -8,8 +8,8 @@ from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
+from approvals.errors import Invalid
 from approvals.kinds.schemas import faults_found_by
-from approvals.refusals import Invalid
 
 
 class BrokenSchema(Exception):

@@ -21,17 +21,17 @@ from mcp.shared.exceptions import MCPError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agents import keys, throttle, waiting
-from agents.api import problems
+from agents import problems, waiting
+from agents.access import keys, rate_limit
 from agents.gateway.access import access_of
-from agents.gateway.guard import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
-from agents.gateway.offers import Answer, GetProposal, ProposalQuery
+from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
+from agents.gateway.tools import Answer, GetProposal, ProposalQuery
 from agents.models import Agent
-from agents.threads import Threads
 from agents.traces.context import Parent
-from approvals.refusals import TooMany
-from tenants.outages import DATABASE_LOST
-from tenants.storable import WrittenNumber
+from approvals.errors import TooMany
+from formats.json_values import WrittenNumber
+from infra.db.errors import DATABASE_LOST
+from infra.db.threads import Threads
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ def _authenticate(authorization: str) -> Agent | HttpResponse:
     """Returns the key's agent, or the response that refuses the request."""
     try:
         if agent := keys.authenticate(keys.secret_in(authorization)):
-            throttle.admit(agent)
+            rate_limit.admit(agent)
             return agent
     except TooMany as error:
         return problems.of_refusal(error)

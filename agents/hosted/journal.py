@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from agents.hosted import states
 from agents.models import HostedRun, JournalEntry, RunState
-from agents.threads import Threads
+from infra.db.threads import Threads
 
 T = TypeVar("T")
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from pydantic_ai import ModelRetry
 
-from agents.definitions import REPORT, REQUEST, Definition
-from agents.hosted.asking import Question, Tool, ask, granted_tools
+from agents.hosted.agent_loop import Question, Tool, ask, granted_tools
+from agents.hosted.context import Place
 from agents.hosted.journal import Waiting
-from agents.hosted.place import Place
 from agents.hosted.workflow import run_workflow
 from agents.models import Span
+from agents.models.hosted_definition import REPORT, REQUEST, Definition
+from approvals.errors import MOST_ERRORS, Invalid
 from approvals.kinds.schemas import faults_against
-from approvals.refusals import MOST_ERRORS, Invalid
-from tenants.connections.failures import first_cause
+from connectors.failures import first_cause
 
 PLAN = "run_plan"
 MOST_TASKS = 12

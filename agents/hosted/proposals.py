@@ -7,10 +7,10 @@ from uuid import UUID
 
 from agents.hosted import states
 from agents.models import JournalEntry, RunState
+from approvals.errors import Conflict
 from approvals.models import Proposal
-from approvals.policy import current_policy
-from approvals.refusals import Conflict
-from approvals.representation import in_english
+from approvals.schemas import in_english
+from approvals.tenant_config import current_policy
 
 KEY = re.compile("hosted-([0-9a-f]{32})")
 

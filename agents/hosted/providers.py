@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from pydantic_ai.models import Model
 
-from tenants.connections.model import ModelConnector
-from tenants.connections.wire import Wire
+from connectors.language_model import ModelConnector
+from connectors.network.client import Wire
 from tenants.models import Connection
 
 

@@ -9,15 +9,15 @@ from django.utils import timezone
 
 from agents import waiting
 from agents.models import HostedRun, RunEvent, RunState, Span
-from tenants import hints
-from tenants.fairness import earliest
+from infra.jobs.enqueue import enqueue
+from infra.jobs.fairness import earliest
 
 WORK = "agents.work_on_run"
 PER_AGENT = 100
 
 
 def dispatch(tenant_id: int, agent_id: int, run_id: int | str) -> None:
-    hints.enqueue(WORK, tenant_id, agent_id, int(run_id), queue="runs")
+    enqueue(WORK, tenant_id, agent_id, int(run_id), queue="runs")
 
 
 def dispatch_due() -> None:

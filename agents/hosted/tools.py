@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agents import budgets
+from agents.access import budgets
 from agents.gateway.access import access_of
-from agents.gateway.guard import Step
-from agents.gateway.offers import AWAITS_A_PERSON, GetProposal
+from agents.gateway.tool_call import Step
+from agents.gateway.tools import AWAITS_A_PERSON, GetProposal
+from agents.hosted.context import Place
 from agents.hosted.journal import Failure, Waiting
-from agents.hosted.place import Place
 from agents.hosted.proposals import key_of
-from tenants.audit import digest
-from tenants.connections.tools import Definition
+from connectors.tool_results import Definition
+from tenants.audit.audit_log import digest
 
 NOT_NOW = ("busy", "paused", "agent_suspended")  # Nothing was sent.
 IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error")

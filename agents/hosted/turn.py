@@ -15,13 +15,13 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from agents.definitions import REQUEST, Definition, Handoff, reachable_from
-from agents.hosted.asking import ANSWER, Question, ask, granted_tools, typed
+from agents.hosted.agent_loop import ANSWER, Question, ask, granted_tools, typed
+from agents.hosted.context import Place
 from agents.hosted.journal import Journal
-from agents.hosted.place import Place
 from agents.hosted.planning import PLAN, plan_tool
 from agents.hosted.workflow import run_workflow
 from agents.models import Hosting, Span
+from agents.models.hosted_definition import REQUEST, Definition, Handoff, reachable_from
 from agents.traces.context import Parent
 
 

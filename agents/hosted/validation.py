@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.definitions import reachable_from
 from agents.gateway.access import Access
 from agents.models import Agent, Hosting, Span
+from agents.models.hosted_definition import reachable_from
 from agents.traces.pricing import set_cost
 from tenants.consistency import Inconsistent
 from tenants.models import Tenant

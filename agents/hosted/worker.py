@@ -14,10 +14,11 @@ from django.utils import timezone
 from agents.hosted import states
 from agents.hosted.journal import LEASE, Failure, Journal, Lost, Waiting, stopping
 from agents.models import HostedRun, RunEvent, RunState
-from tenants import background, logs, origin
-from tenants.outages import DATABASE_LOST
-from tenants.storable import clean_text, made_storable
-from tenants.working import release_database
+from formats.json_values import clean_text, made_storable
+from infra import event_loops, logs
+from infra.db.connections import release_database
+from infra.db.errors import DATABASE_LOST
+from tenants import restore_detection
 
 if TYPE_CHECKING:
     from agents.hosted.turn import Reply
@@ -31,7 +32,11 @@ HELD_FOR = timedelta(seconds=10)
 
 def work_on(run_id: int) -> None:
     due = HostedRun.objects.filter(pk=run_id, due_at__lte=timezone.now(), is_on_hold=False)
-    if stopping.is_set() or origin.is_restored() or (run := due.select_related("run", "speaker").first()) is None:
+    if (
+        stopping.is_set()
+        or restore_detection.is_restored()
+        or (run := due.select_related("run", "speaker").first()) is None
+    ):
         return None
     if not due.filter(epoch=run.epoch).update(epoch=F("epoch") + 1, due_at=timezone.now() + LEASE):
         return None
@@ -60,7 +65,7 @@ def _play(journal: Journal) -> "Reply":
     from agents.hosted.turn import play  # Pydantic AI is large, and only processes that host a run need it.
 
     message = journal.run.events.get(number=journal.run.turn).data["input"]
-    playing = asyncio.run_coroutine_threadsafe(play(journal, message), background.loop("runs"))
+    playing = asyncio.run_coroutine_threadsafe(play(journal, message), event_loops.loop("runs"))
     try:
         for said in itertools.count(1):
             release_database()

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from agents.definitions import WorkflowStep
 from agents.hosted import tools
-from agents.hosted.asking import Question, ask
+from agents.hosted.agent_loop import Question, ask
+from agents.hosted.context import Place
 from agents.hosted.journal import Failure
-from agents.hosted.place import Place
 from agents.models import Span
-from approvals import expressions
-from tenants.storable import json_or_none, made_storable
+from agents.models.hosted_definition import WorkflowStep
+from approvals.cel import evaluate
+from formats.json_values import json_or_none, made_storable
 
 
 async def run_workflow(place: Place, given: Any) -> dict[str, Any]:
@@ -17,9 +17,9 @@ async def run_workflow(place: Place, given: Any) -> dict[str, Any]:
     results: dict[str, Any] = {}
     for step in place.definition.steps:
         try:
-            scope = expressions.context({"input": given, "steps": results})
-            arguments = expressions.arguments(step.arguments, scope) if expressions.holds(step.when, scope) else None
-        except expressions.ExpressionError as error:
+            scope = evaluate.context({"input": given, "steps": results})
+            arguments = evaluate.arguments(step.arguments, scope) if evaluate.holds(step.when, scope) else None
+        except evaluate.ExpressionError as error:
             raise Failure("bad_expression", f"Step {step.name}: {error}") from error
         results[step.name] = None
         if arguments is not None:

@@ -6,10 +6,10 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from agents.definitions import Definition, Team
 from agents.models.agent import Agent
+from agents.models.hosted_definition import Definition, Team
 from agents.models.run import LONGEST_NAME
-from approvals.refusals import cause_of
+from approvals.errors import cause_of
 from tenants.models import Configuration, Connection
 
 LONGEST_PHRASE = 200

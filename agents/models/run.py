@@ -13,7 +13,7 @@ LONGEST_NAME = 200
 
 
 class Run(TenantOwned):
-    """One trace, and what it has used of its limits. `agents.budgets` keeps the counts."""
+    """One trace, and what it has used of its limits. `agents.access.budgets` keeps the counts."""
 
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+", db_index=False)
     trace_id = models.CharField(max_length=32)

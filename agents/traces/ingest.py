@@ -8,10 +8,11 @@ from django.db import transaction
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from agents import budgets
+from agents.access import budgets
+from agents.access.costs import unpriced_calls
 from agents.models import Agent, Span
 from agents.traces.conventions import Unusable, describe
-from agents.traces.pricing import set_cost, unpriced_calls
+from agents.traces.pricing import set_cost
 from agents.traces.recording import content, label
 
 MOST_SPANS_IN_A_RUN = 10_000

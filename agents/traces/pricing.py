@@ -2,26 +2,19 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 
+from agents.access.costs import BILLION, midnight_of, unpriced_calls
 from agents.models import Meter, ModelPrice, Run, Span
 from tenants.models import Tenant
 
-BILLION = 10**9
 MILLION = 10**6
 TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
-
-
-def dollars(cost: int) -> str:
-    return format((Decimal(cost) / BILLION).normalize(), "f")
 
 
 @lru_cache(maxsize=256)
@@ -63,15 +56,6 @@ def set_cost(span: Span, tenant: Tenant) -> None:
         span.saved = (cost_of(span.input_tokens, 0, 0, span.output_tokens) or 0) - span.cost
 
 
-def unpriced_calls() -> QuerySet[Span]:
-    """Those that a price would put a figure on. A call without token counts has none under any price."""
-    return Span.objects.filter(kind=Span.Kind.MODEL, cost=None).exclude(input_tokens=0, output_tokens=0)
-
-
-def midnight_of(tenant: Tenant) -> datetime:
-    return timezone.localtime(timezone=ZoneInfo(tenant.timezone)).replace(hour=0, minute=0, second=0, microsecond=0)
-
-
 def price_earlier_calls(instance: ModelPrice, **kwargs: Any) -> None:
     """Those that had a price keep it. The others have stopped their agents, and now count against the limits."""
     cost = _at_own_price(instance, *map(F, TOKENS)) / 1000
@@ -82,7 +66,7 @@ def price_earlier_calls(instance: ModelPrice, **kwargs: Any) -> None:
         own = calls.filter(**{owner: OuterRef("pk")}).values(owner).annotate(total=Sum(cost))
         return Coalesce(Subquery(own.values("total")), 0)
 
-    # Meters come before runs, as in `agents.budgets`.
+    # Meters come before runs, as in `agents.access.budgets`.
     today = sum_of(unpriced.filter(started_at__gte=midnight), "agent")
     Meter.objects.filter(day=midnight.toordinal()).update(charged=F("charged") + today)
     Run.objects.filter(pk__in=unpriced.values("run")).update(charged=F("charged") + sum_of(unpriced, "run"))

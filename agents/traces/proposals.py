@@ -7,14 +7,14 @@ from typing import Any
 from django.db import transaction
 from django_scopes import scope
 
-from agents import budgets
+from agents.access import budgets
 from agents.models import Agent, Span
 from agents.traces import export
 from agents.traces.context import Parent
 from agents.traces.recording import content
 from approvals.models import Proposal, State
-from approvals.policy import Policy, current_policy
-from tenants.audit import digest
+from approvals.tenant_config import Policy, current_policy
+from tenants.audit.audit_log import digest
 from tenants.models import AuditEvent
 
 # The span that lasts for as long as the proposal is in that state.

@@ -9,7 +9,7 @@ from agents.models import Run, Span
 from agents.traces import proposals
 from agents.traces.ingest import MOST_SPANS_IN_A_RUN
 from approvals.models import Proposal
-from approvals.policy import Policy
+from approvals.tenant_config import Policy
 
 CONTENT = ("input", "output", "note")
 MOST_PROPOSALS = 500

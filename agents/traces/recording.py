@@ -11,9 +11,9 @@ from agents.models import Agent, Span
 from agents.models.run import LONGEST_NAME
 from agents.traces import export
 from agents.traces.context import Parent
-from tenants import statements
+from formats.json_values import clean_text
+from infra.db import sql
 from tenants.models import Tenant
-from tenants.storable import clean_text
 
 LONGEST_CONTENT = 32_000  # Characters of an input or an output.
 
@@ -58,7 +58,7 @@ class Recording:
 
     def begin(self, run_id: int) -> None:
         self.span.run_id = run_id
-        statements.insert(self.span)
+        sql.insert(self.span)
 
     def finish(self, output: Any = None, *, note: str = "", **values: Any) -> None:
         kept = {"output": content(output, self.agent.tenant), "note": content(note, self.agent.tenant)}

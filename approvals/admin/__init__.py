@@ -1,3 +1,3 @@
-from approvals.admin import kinds, records, rules, slack
+from approvals.admin import kinds, records, rules
 
-__all__ = ["kinds", "records", "rules", "slack"]
+__all__ = ["kinds", "records", "rules"]

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal
-from approvals.searching import with_id
-from approvals.text import revealed
+from approvals.search_text import with_id
+from formats.hidden_text import revealed
 from tenants.admin.audit import preformatted
 from tenants.admin.base import ScopedAdmin
 

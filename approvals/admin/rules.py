@@ -10,15 +10,15 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
-from approvals.policy import policy_of
 from approvals.rules import replay
 from approvals.rules.impact import impact_of_replacing
 from approvals.rules.wording import sentence
-from tenants import money
+from approvals.tenant_config import policy_of
+from formats import money
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.forms import ConfigurationForm
 from tenants.admin.scope import AdminRequest
-from tenants.audit import digest, values_of
+from tenants.audit.audit_log import digest, values_of
 
 UNUSED = {"approvals": 1, "team": None, "message": ""}
 USES = {Effect.REQUIRE: ("approvals", "team"), Effect.WARN: ("message",), Effect.REJECT: ("message",)}

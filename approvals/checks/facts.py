@@ -7,8 +7,8 @@ from typing import Any
 
 from approvals.kinds.line import PLACEHOLDER, as_text
 from approvals.models import Check
-from approvals.text import one_line
-from tenants import money
+from formats import money
+from formats.hidden_text import one_line
 
 LONGEST = 200
 _FACT = r"(?:double\(\s*)?facts\.([\w.]+)\s*\)?"

@@ -9,15 +9,15 @@ from typing import Any
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import variables
 from approvals.checks.facts import LONGEST, Facts
 from approvals.checks.results import Result
 from approvals.models import Check, OnFail, Proposal
-from approvals.policy import Policy
-from approvals.text import one_line
-from approvals.variables import variables
-from tenants.connections.base import Call
-from tenants.connections.outcomes import Ambiguous, Done, NotTaken, Outcome
+from approvals.tenant_config import Policy
+from connectors.base import Call
+from connectors.outcomes import Ambiguous, Done, NotTaken, Outcome
+from formats.hidden_text import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class CheckRun:
             )
             try:
                 self._try(check, result)
-            except expressions.ExpressionError as error:
+            except evaluate.ExpressionError as error:
                 result["text"] = f"The check of {check.tool} broke. {one_line(str(error))[:LONGEST]}"
             except Exception:  # The answer is another system's. Raising would repeat the check for ever, unseen.
                 logger.exception("The check of %s broke on proposal %s", check.tool, self.proposal.pk)
@@ -96,7 +96,7 @@ class CheckRun:
         return self.findings
 
     def _ask(self, check: Check) -> Outcome:
-        arguments = expressions.arguments(check.arguments, expressions.context(self.variables))
+        arguments = evaluate.arguments(check.arguments, evaluate.context(self.variables))
         question = (check.connection_id, check.tool, json.dumps(arguments, sort_keys=True))
         if question not in self.answers:
             call = Call(tool=check.tool, arguments=arguments, traceparent=self.proposal.traceparent)
@@ -121,15 +121,15 @@ class CheckRun:
             return
         facts = Facts(check, answer.result, self.proposal.currency)
         result["facts"] = [[path, facts.shown(path)] for path in check.show]
-        scope = expressions.context(self.variables | {"facts": answer.result})
-        passed = expressions.holds(check.holds, scope)
+        scope = evaluate.context(self.variables | {"facts": answer.result})
+        passed = evaluate.holds(check.holds, scope)
         if passed:
             text = facts.filled(check.ok)
         else:
             text = facts.filled(check.message) or f"{check.connection.name} does not bear this out"
         try:
-            name = expressions.evaluate(check.customer_name, scope) if check.customer_name else None
-        except expressions.ExpressionError:
+            name = evaluate.evaluate(check.customer_name, scope) if check.customer_name else None
+        except evaluate.ExpressionError:
             if passed:
                 raise
             name = None  # A missing name must not soften a failure into a mere warning.

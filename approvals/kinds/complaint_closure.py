@@ -1,10 +1,10 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Id, Message, Name, Reason, Strict
 from approvals.kinds.line import Line, Part, customer_parts, fill
-from approvals.kinds.shape import BuiltIn, Payload, Term, label_of
-from approvals.text import one_line
+from formats.hidden_text import one_line
 
 ROOM_FOR_RESOLUTION = 70  # Characters. The resolution is a term, so a longer one is read in the panel.
 

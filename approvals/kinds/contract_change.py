@@ -15,11 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Amount, Currency, Date, Id, Name, Reason, Strict
 from approvals.kinds.line import Line, Part, as_text, customer_parts, fill
-from approvals.kinds.shape import BuiltIn, Payload, Term, label_of
-from approvals.text import has_hidden, one_line
-from tenants import money
+from formats import money
+from formats.hidden_text import has_hidden, one_line
 
 LONGEST_VALUE = 2000
 ROOM_FOR_CHANGES = 70  # Characters. Changes that do not fit are read in the panel.

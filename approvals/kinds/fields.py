@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from approvals.text import has_hidden, one_line
-from tenants import money
+from formats import money
+from formats.hidden_text import has_hidden, one_line
 
 LONGEST_ID = 100
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
-from approvals.text import has_hidden, one_line
+from formats.hidden_text import has_hidden, one_line
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 

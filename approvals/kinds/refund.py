@@ -1,11 +1,11 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Amount, Currency, Id, Name, Reason, Strict
 from approvals.kinds.line import Line, Part, customer_parts, fill
-from approvals.kinds.shape import BuiltIn, Payload, Term, label_of
-from approvals.text import one_line
-from tenants import money
+from formats import money
+from formats.hidden_text import one_line
 
 
 class RefundPayload(Strict):

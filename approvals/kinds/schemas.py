@@ -10,8 +10,8 @@ from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from approvals.kinds.shape import Payload, Term, label_of
-from approvals.refusals import MOST_ERRORS, Invalid, cause_of
+from approvals.errors import MOST_ERRORS, Invalid, cause_of
+from approvals.kinds.base import Payload, Term, label_of
 
 LONG_TEXT = 80
 SAMPLE_OF_FORMAT = {"date": "2031-02-01", "date-time": "2031-02-01T09:00:00Z", "email": "someone@example.com"}

@@ -6,9 +6,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.kinds.base import Keys, Payload, Shape, Term
 from approvals.kinds.line import Line, Part, fill
-from approvals.kinds.shape import Keys, Payload, Shape, Term
-from tenants.audit import digest
+from tenants.audit.audit_log import digest
 
 TOOL_CALL = "tool_call"
 ROOM_FOR_ARGUMENTS = 110  # Characters. More are read in the panel.

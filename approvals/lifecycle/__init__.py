@@ -1,17 +1,17 @@
 """Every change of a proposal. Views, API, admin and tasks only call these functions."""
 
+from approvals.lifecycle.after_restore import hold_everything_open, refresh, release
+from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
 from approvals.lifecycle.attempts import Claim, Hold, claim, lapse, record_outcome
-from approvals.lifecycle.change import changed
-from approvals.lifecycle.checking import finish_checks, recheck, start_checks
-from approvals.lifecycle.decisions import approve, edit, reject, undo
-from approvals.lifecycle.endings import expire, withdraw
-from approvals.lifecycle.erasing import can_erase, erase, erase_mentions
-from approvals.lifecycle.lookups import finish_lookup, start_lookup
+from approvals.lifecycle.erasure import can_erase, erase, erase_mentions
+from approvals.lifecycle.notes_and_passing import add_note, pass_on
 from approvals.lifecycle.reassessment import escalate
+from approvals.lifecycle.record_checks import finish_checks, recheck, start_checks
+from approvals.lifecycle.record_lookups import finish_lookup, start_lookup
 from approvals.lifecycle.recovery import dismiss, resolve, retry
-from approvals.lifecycle.restoring import hold_everything_open, refresh, release
-from approvals.lifecycle.sharing import add_note, pass_on
 from approvals.lifecycle.submission import Submission, submit
+from approvals.lifecycle.withdraw_and_expire import expire, withdraw
+from approvals.lifecycle.write import changed
 
 __all__ = [
     "Claim",

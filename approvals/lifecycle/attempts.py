@@ -7,23 +7,23 @@ from datetime import datetime, timedelta
 from django.db.models import Sum
 from django.utils import timezone
 
+from approvals.actions.request import build_call
+from approvals.actions.retry_schedule import LEASE_MARGIN, may_send_again
+from approvals.cel.evaluate import ExpressionError
 from approvals.checks.running import Findings, time_needed
-from approvals.execution.calls import build_call
-from approvals.execution.retries import LEASE_MARGIN, may_send_again
-from approvals.expressions import ExpressionError
 from approvals.flags import obstacle
 from approvals.lifecycle import queries
-from approvals.lifecycle.change import change, keep_books
-from approvals.lifecycle.checking import take_findings
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.outcomes import end, stumble, succeed
 from approvals.lifecycle.reassessment import reassess
+from approvals.lifecycle.record_checks import take_findings
+from approvals.lifecycle.record_outcomes import end, stumble, succeed
+from approvals.lifecycle.write import change, keep_books
 from approvals.models import Kind, Proposal, State
-from approvals.policy import Policy
-from tenants import origin
-from tenants.audit import digest
-from tenants.connections.base import Call
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, Outcome
+from approvals.tenant_config import Policy
+from connectors.base import Call
+from connectors.outcomes import Ambiguous, Blocked, Done, Outcome
+from tenants import restore_detection
+from tenants.audit.audit_log import digest
 from tenants.models import Connection
 
 SUBJECT_BUSY_WAIT = timedelta(seconds=0.4)
@@ -56,7 +56,7 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
     with locked(proposal_id) as proposal:
         if proposal.run_at is None or proposal.lease or policy.is_braked(proposal):
             return None
-        if proposal.is_on_hold or origin.is_restored():
+        if proposal.is_on_hold or restore_detection.is_restored():
             return None
         if proposal.run_at <= timezone.now():
             held = None  # If there was one, it has run out, and its findings are stale.

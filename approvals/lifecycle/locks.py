@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.db import transaction
 
+from approvals.errors import Outdated
 from approvals.lifecycle import queries
-from approvals.lifecycle.outdating import outdating_at_the_end
+from approvals.lifecycle.invalidation import outdating_at_the_end
 from approvals.models import Proposal
-from approvals.refusals import Outdated
-from tenants import logs
+from infra import logs
 
 
 @contextmanager

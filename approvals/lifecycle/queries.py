@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import connection
 
 from approvals.models import Decision, Proposal
-from tenants import statements
+from infra.db import sql
 
 # PostgreSQL evaluates a select list before it locks the row, so the order is subject, customer, row.
 _ADVISORY_LOCKS = """
@@ -21,48 +21,50 @@ def lock_subject_and_customer(new: Proposal) -> None:
     if connection.vendor == "postgresql":
         row = "(VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject_key, customer_key, repeat_digest)"
         values = [new.tenant_id, new.subject_key, new.customer_key, new.repeat_digest]
-        statements.run(f"SELECT {_ADVISORY_LOCKS} FROM {row}", values)  # noqa: S608
+        sql.run(f"SELECT {_ADVISORY_LOCKS} FROM {row}", values)  # noqa: S608
 
 
 def lock_proposal(proposal_id: UUID) -> Proposal:
     """Locks its subject, its customer and its row."""
-    if not (found := statements.select_locked(Proposal, "id = %s", proposal_id, first=_ADVISORY_LOCKS)):
+    if not (found := sql.select_locked(Proposal, "id = %s", proposal_id, first=_ADVISORY_LOCKS)):
         raise Proposal.DoesNotExist
     return found[0]
 
 
 def lock_followers(proposal: Proposal) -> list[Proposal]:
-    return statements.select_locked(Proposal, "after_id = %s AND state IN ('pending', 'approved')", proposal.pk)
+    return sql.select_locked(Proposal, "after_id = %s AND state IN ('pending', 'approved')", proposal.pk)
 
 
 def insert(row: Proposal | Decision) -> None:
-    statements.insert(row)
+    sql.insert(row)
 
 
 def update_if_unchanged(proposal: Proposal, values: Mapping[str, Any]) -> bool:
-    return statements.update(Proposal, values, "id = %s AND sequence = %s", proposal.pk, proposal.sequence) == 1
+    return sql.update(Proposal, values, "id = %s AND sequence = %s", proposal.pk, proposal.sequence) == 1
 
 
 def standing_approvals(proposal: Proposal) -> list[Decision]:
     if proposal.sequence == 1:  # It has never changed.
         return []
     condition = "proposal_id = %s AND verdict = 'approve' AND NOT voided"
-    return statements.select(Decision, condition, proposal.pk, after="ORDER BY id")
+    return sql.select(Decision, condition, proposal.pk, after="ORDER BY id")
 
 
 def is_subject_executing(proposal: Proposal) -> bool:
-    return statements.exists(Proposal, "subject_key = %s AND state = 'executing'", proposal.subject_key)
+    return sql.exists(Proposal, "subject_key = %s AND state = 'executing'", proposal.subject_key)
 
 
 def with_same_idempotency_key(new: Proposal) -> Proposal | None:
     # The last term is written as the partial index has it, or the index would not be used.
     condition = "proposer_id = %s AND idempotency_key = %s AND NOT (idempotency_key = '')"
-    return next(iter(statements.select(Proposal, condition, new.proposer_id, new.idempotency_key)), None)
+    return next(iter(sql.select(Proposal, condition, new.proposer_id, new.idempotency_key)), None)
 
 
 def possible_repeats(new: Proposal) -> list[Proposal]:
     """The proposer's unsettled proposals that have the same payload, or were edited and have the same subject."""
     unsettled = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
     edited = f"{unsettled} AND original_payload IS NOT NULL AND subject = %s"
-    condition = f"id IN ({unsettled} AND repeat_digest = %s UNION ALL {edited})"
-    return statements.select(Proposal, condition, new.proposer_id, new.repeat_digest, new.proposer_id, new.subject)
+    near = f"{unsettled} AND repeat_digest = %s UNION ALL {edited}"
+    # Without MATERIALIZED, a plan made for a young table runs the subquery again for each row.
+    condition = f"id IN (WITH near AS MATERIALIZED ({near}) SELECT id FROM near)"  # noqa: S608
+    return sql.select(Proposal, condition, new.proposer_id, new.repeat_digest, new.proposer_id, new.subject)

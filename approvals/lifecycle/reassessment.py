@@ -4,13 +4,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from approvals.assessment import Assessment, Values, assess
-from approvals.lifecycle.change import change, keep_books
+from approvals.assessment.assess import Assessment, Values, assess
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.moves import as_pending, void_and_raise_version
 from approvals.lifecycle.queries import standing_approvals
+from approvals.lifecycle.transitions import as_pending, void_and_raise_version
+from approvals.lifecycle.write import change, keep_books
 from approvals.models import WAITING, Decision, Proposal, State
-from approvals.policy import Policy
+from approvals.tenant_config import Policy
 
 # A change to these alone is no event in the proposal's life.
 BOOKKEEPING = {

@@ -4,15 +4,15 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from approvals.assessment import Values
-from approvals.lifecycle.change import change
-from approvals.lifecycle.endings import release_followers, withdraw_followers
-from approvals.lifecycle.guards import require_state, require_supervisor, written_reason
+from approvals.assessment.assess import Values
+from approvals.errors import Conflict, Invalid
 from approvals.lifecycle.locks import locked
+from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
 from approvals.lifecycle.reassessment import requeue
+from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
+from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
-from approvals.policy import policy_of
-from approvals.refusals import Conflict, Invalid
+from approvals.tenant_config import policy_of
 from tenants.models import Member
 
 

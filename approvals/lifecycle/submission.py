@@ -6,20 +6,20 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from approvals.assessment import assess
-from approvals.ids import id_key
-from approvals.kinds.shape import Payload
+from approvals.assessment.assess import assess
+from approvals.errors import Invalid, NotAllowed
+from approvals.kinds.base import Payload
 from approvals.lifecycle import queries
-from approvals.lifecycle.change import announce, change
-from approvals.lifecycle.endings import reject_in_the_name_of, withdraw_as_orphan
-from approvals.lifecycle.moves import as_approved, record_decision
-from approvals.lifecycle.outdating import outdating_at_the_end
-from approvals.lifecycle.room import take_room
+from approvals.lifecycle.invalidation import outdating_at_the_end
+from approvals.lifecycle.pending_cap import take_room
+from approvals.lifecycle.transitions import as_approved, record_decision
+from approvals.lifecycle.withdraw_and_expire import reject_in_the_name_of, withdraw_as_orphan
+from approvals.lifecycle.write import announce, change
 from approvals.models import Kind, Proposal, State, Verdict
-from approvals.policy import Policy
-from approvals.refusals import Invalid, NotAllowed
-from approvals.searching import with_words
-from tenants.audit import digest
+from approvals.search_text import with_words
+from approvals.tenant_config import Policy
+from formats.ids import id_key
+from tenants.audit.audit_log import digest
 from tenants.models import Principal
 
 

@@ -4,7 +4,7 @@ from django.db import migrations
 from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 
-from approvals.ids import id_key
+from formats.ids import id_key
 
 BATCH = 2000
 

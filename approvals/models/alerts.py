@@ -3,7 +3,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from tenants import encryption
+from infra import encryption
 from tenants.models import Configuration, Member, Team, Tenant, TenantOwned
 from tenants.models.connection import validate_url
 from tenants.models.tenant import languages

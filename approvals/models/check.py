@@ -3,7 +3,7 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.kind import Kind
-from tenants.audit import digest
+from tenants.audit.audit_log import digest
 from tenants.models import Configuration, Connection
 
 
@@ -43,11 +43,6 @@ class Lookup(Question):
     def __str__(self) -> str:
         return f"{self.kind}: {self.tool}"
 
-    def clean(self) -> None:
-        from approvals.validation.check import validate_question
-
-        validate_question(self)
-
 
 class Check(Question):
     """Compares a proposal with the system of record."""
@@ -86,11 +81,6 @@ class Check(Question):
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.tool}"
-
-    def clean(self) -> None:
-        from approvals.validation.check import validate_question
-
-        validate_question(self)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -7,14 +7,14 @@ from django.db.models import Q
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from approvals.errors import Invalid, cause_of
 from approvals.kinds import BUILT_IN
+from approvals.kinds.base import Payload, Shape, Term
 from approvals.kinds.custom import Extended, Own
 from approvals.kinds.line import PLACEHOLDER, as_text
-from approvals.kinds.shape import Payload, Shape, Term
 from approvals.kinds.tool_call import TOOL_CALL, ToolCall
-from approvals.refusals import Invalid, cause_of
-from tenants.audit import digest
-from tenants.connections.recipes import Recipe
+from connectors.recipes import Recipe
+from tenants.audit.audit_log import digest
 from tenants.models import Configuration, Connection, Team, validate_name
 
 VERDICTS = ("retry", "refused", "done")  # The keys of `outcome`. The first that holds decides.
@@ -132,13 +132,6 @@ class Kind(Configuration):
 
     def __str__(self) -> str:
         return self.name
-
-    def clean(self) -> None:
-        from approvals.validation.kind import validate_kind
-        from approvals.validation.shape import validate_shape
-
-        validate_shape(self)
-        validate_kind(self)
 
     @property
     def family(self) -> str:

@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from approvals.ids import LONGEST_KEY
 from approvals.models.kind import Kind
+from formats.ids import LONGEST_KEY
 from tenants.models import Connection, Principal, Team, Tenant, TenantOwned
 
 
@@ -67,7 +67,7 @@ class Proposal(TenantOwned):
     # Copied out of the payload, to compare and add up.
     subject = models.CharField(max_length=100, blank=True)
     customer = models.CharField(max_length=100, blank=True)
-    subject_key = models.CharField(max_length=LONGEST_KEY, blank=True)  # In the normal form of `approvals.ids`.
+    subject_key = models.CharField(max_length=LONGEST_KEY, blank=True)  # In the normal form of `formats.ids`.
     customer_key = models.CharField(max_length=LONGEST_KEY, blank=True)
     amount_minor = models.BigIntegerField(null=True)
     proposed_minor = models.BigIntegerField(null=True)  # Before any edit.

@@ -7,7 +7,7 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.kind import Kind
-from tenants import money
+from formats import money
 from tenants.models import Configuration, Principal, Team
 
 
@@ -72,11 +72,6 @@ class Rule(Configuration):
 
     def __str__(self) -> str:
         return self.name
-
-    def clean(self) -> None:
-        from approvals.validation.rule import validate_rule
-
-        validate_rule(self)
 
     def covers(self, kind: Kind) -> bool:
         return self.kind in ("", kind.name, kind.family)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import cel
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import variables
 from approvals.flags import Flag
 from approvals.models import Effect, Proposal, Rule
-from approvals.policy import Policy
-from approvals.variables import variables
+from approvals.tenant_config import Policy
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Ruling:
 
 def matches(rule: Rule, scope: cel.Context) -> bool:
     """Raises ExpressionError."""
-    return all(expressions.holds(source, scope) for source in rule.conditions)
+    return all(evaluate.holds(source, scope) for source in rule.conditions)
 
 
 def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> Ruling:
@@ -33,7 +33,7 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
         try:
             if matches(rule, scope):
                 matching.append((rule, False))
-        except expressions.ExpressionError:
+        except evaluate.ExpressionError:
             matching.append((rule, True))
     for rule, is_broken in sorted(matching, key=lambda pair: pair[0].name):
         _apply(rule, ruling, is_broken=is_broken)
@@ -46,7 +46,7 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
 def ruling_on(proposal: Proposal, rules: Sequence[Rule], policy: Policy, *, needs_person: bool) -> Ruling:
     if not rules:
         return Ruling()
-    return judge(rules, expressions.context(variables(proposal, policy)), needs_person=needs_person)
+    return judge(rules, evaluate.context(variables(proposal, policy)), needs_person=needs_person)
 
 
 def _apply(rule: Rule, ruling: Ruling, *, is_broken: bool) -> None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from approvals import expressions
+from approvals.cel import evaluate
 from approvals.flags import Flag
 from approvals.models import Effect, Kind, Proposal, Rule
-from approvals.policy import Policy
+from approvals.tenant_config import Policy
 
 Conditions = tuple[str, ...]
 
@@ -20,15 +20,15 @@ def in_terms_of_currency(source: str, kind: Kind) -> str:
 
 @lru_cache(maxsize=4096)
 def _may_hold(conditions: Conditions, **known: str) -> bool:
-    scope = expressions.context(known)
-    return all(expressions.may_hold(source, scope) for source in conditions)
+    scope = evaluate.context(known)
+    return all(evaluate.may_hold(source, scope) for source in conditions)
 
 
 @lru_cache(maxsize=4096)
 def _reads(conditions: Conditions, variable: str) -> bool:
     try:
-        return any(expressions.reads(source, variable) for source in conditions)
-    except expressions.ExpressionError:  # It has a flag of its own.
+        return any(evaluate.reads(source, variable) for source in conditions)
+    except evaluate.ExpressionError:  # It has a flag of its own.
         return False
 
 
@@ -38,7 +38,7 @@ def _is_uncovered(rules: Sequence[Conditions], currency: str, known: dict[str, s
         return False
     # A rule such as `currency != "EUR"` names the euro, so it leaves it out on purpose.
     named = (
-        {text[2] for source in rule for text in expressions.compared_texts(source, "currency")} for rule in by_currency
+        {text[2] for source in rule for text in evaluate.compared_texts(source, "currency")} for rule in by_currency
     )
     return any(currency not in currencies for currencies in named)
 

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import WAITING, Proposal, Rule
-from approvals.policy import Policy
 from approvals.rules.engine import ruling_on
 from approvals.rules.gaps import gaps_in
-from tenants import money
+from approvals.tenant_config import Policy
+from formats import money
 
 
 @dataclass

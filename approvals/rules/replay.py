@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import variables
 from approvals.models import Proposal, Rule
-from approvals.policy import Policy
 from approvals.rules.engine import matches
-from approvals.variables import variables
-from tenants import money
+from approvals.tenant_config import Policy
+from formats import money
 
 DAYS = 90
 MOST_TRIED = 50_000  # A few seconds' work.
@@ -46,9 +46,9 @@ def replay(rule: Rule, policy: Policy) -> Trial:
     for proposal in past.order_by("-created_at").defer("call", "result", "metadata")[:MOST_TRIED].iterator():
         trial.tried += 1
         try:
-            if not matches(rule, expressions.context(variables(proposal, policy) | {"now": proposal.created_at})):
+            if not matches(rule, evaluate.context(variables(proposal, policy) | {"now": proposal.created_at})):
                 continue
-        except expressions.ExpressionError as error:
+        except evaluate.ExpressionError as error:
             trial.broken += 1
             trial.first_error = trial.first_error or str(error)
             continue

@@ -5,9 +5,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.kinds import BUILT_IN
-from approvals.kinds.shape import label_of
+from approvals.kinds.base import label_of
 from approvals.models import Effect, Rule
-from tenants import money
+from formats import money
 
 
 def _conditions(rule: Rule) -> list[str]:

@@ -1,11 +1,11 @@
 from django.utils.translation import gettext as _
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import sample_action_variables, sample_variables
 from approvals.models import Check, Lookup
 from approvals.validation import refuse
 from approvals.validation.kind import validate_mapping
 from approvals.validation.names import validate_compared_texts
-from approvals.variables import sample_action_variables, sample_variables
 from tenants.models.tool import validate_offered
 
 
@@ -29,9 +29,9 @@ def validate_over_facts(field: str, source: str, sample: dict[str, object]) -> N
     if not source:
         return
     try:
-        expressions.require_names(source, {*sample, "facts"})
-        fields = expressions.payload_fields(source) or set()
-    except expressions.ExpressionError as error:
+        evaluate.require_names(source, {*sample, "facts"})
+        fields = evaluate.payload_fields(source) or set()
+    except evaluate.ExpressionError as error:
         raise refuse(field, str(error)) from error
     payload = sample["payload"]
     if isinstance(payload, dict) and (unknown := fields - payload.keys()):

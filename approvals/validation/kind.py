@@ -4,12 +4,12 @@ from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import sample_action_variables
 from approvals.kinds.line import PLACEHOLDER
 from approvals.models import Kind
 from approvals.models.kind import VERDICTS
 from approvals.validation import refuse
-from approvals.variables import sample_action_variables
 from tenants.models.tool import validate_offered
 
 LONGEST_REJECT_REASON = 200
@@ -53,8 +53,8 @@ def validate_mapping(field: str, mapping: object, sample: dict[str, Any]) -> Non
     if not isinstance(mapping, dict) or not all(isinstance(item, str) for pair in mapping.items() for item in pair):
         raise refuse(field, _("Give each argument a name and a CEL expression, such as id: payload.order_id."))
     try:
-        expressions.arguments(mapping, expressions.context(sample))
-    except expressions.ExpressionError as error:
+        evaluate.arguments(mapping, evaluate.context(sample))
+    except evaluate.ExpressionError as error:
         raise refuse(field, str(error)) from error
 
 
@@ -67,8 +67,8 @@ def _validate_outcome(kind: Kind) -> None:
                 "outcome", _("%(role)s is not one of: %(roles)s.") % {"role": name, "roles": ", ".join(VERDICTS)}
             )
         try:
-            expressions.require_names(source, {"reply"})
-        except expressions.ExpressionError as error:
+            evaluate.require_names(source, {"reply"})
+        except evaluate.ExpressionError as error:
             raise refuse("outcome", f"{name}: {error}") from error
         # An expression that cannot be evaluated does not hold, so these two slips would never show.
         if set(re.findall(r"(?<![\w.])reply\s*\.\s*(\w+)", source)) - {"status", "headers", "body"}:
@@ -79,8 +79,8 @@ def _validate_outcome(kind: Kind) -> None:
 
 def _is_sent(kind: Kind, field: str) -> bool:
     for source in kind.action_arguments.values():
-        read = expressions.payload_fields(source)
-        as_number = {"amount", "amount_minor"} & set(expressions.compiled(source).variables())
+        read = evaluate.payload_fields(source)
+        as_number = {"amount", "amount_minor"} & set(evaluate.compiled(source).variables())
         if read is None or field in read or (field == kind.shape.amount_field and as_number):
             return True
     return not kind.action_arguments

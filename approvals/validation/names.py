@@ -6,21 +6,21 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals import expressions
+from approvals.cel import evaluate
 from approvals.kinds import BUILT_IN
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Check, Kind, Rule
 from approvals.rules.gaps import in_terms_of_currency
 from approvals.validation import refuse
-from tenants import money
+from formats import money
 from tenants.consistency import Inconsistent
 from tenants.models import Connection, Principal
 
-TEST_OF_AGENT = re.compile(rf"(?<![\w.])agent\s*\.\s*\w+\(\s*{expressions.TEXT}\s*\)")
+TEST_OF_AGENT = re.compile(rf"(?<![\w.])agent\s*\.\s*\w+\(\s*{evaluate.TEXT}\s*\)")
 
 
 def _texts(source: str, variable: str) -> set[str]:
-    return {found[2] for found in expressions.compared_texts(source, variable)}
+    return {found[2] for found in evaluate.compared_texts(source, variable)}
 
 
 def validate_compared_texts(field: str, source: str, kind: Kind) -> None:
@@ -48,7 +48,7 @@ def _conditions() -> Iterator[tuple[Rule | Check, str]]:
 
 
 def _may_hold_for(agent: str, source: str) -> bool:
-    return expressions.may_hold(source, expressions.context({"agent": agent}))
+    return evaluate.may_hold(source, evaluate.context({"agent": agent}))
 
 
 def following_agents_name(old: str, new: str) -> list[Rule | Check]:
@@ -56,7 +56,7 @@ def following_agents_name(old: str, new: str) -> list[Rule | Check]:
     changed = []
     for row, field in _conditions():
         before = after = getattr(row, field)
-        for found in reversed(expressions.compared_texts(before, "agent")):
+        for found in reversed(evaluate.compared_texts(before, "agent")):
             if found[2] == old:
                 after = after[: found.start(2)] + new + after[found.end(2) :]
         # A test such as agent.startsWith("trial-") cannot be rewritten, so it has to come out as it did.

@@ -6,14 +6,14 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from approvals import expressions
+from approvals.cel import evaluate
+from approvals.cel.variables import sample_variables
 from approvals.kinds import BUILT_IN
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
 from approvals.validation import refuse
 from approvals.validation.names import validate_compared_texts
-from approvals.variables import sample_variables
-from tenants import money
+from formats import money
 
 MOST_WORDS = 8
 
@@ -27,8 +27,8 @@ def validate_rule(rule: Rule) -> None:
     if not rule.when:
         return
     try:
-        expressions.compiled(rule.when)
-    except expressions.ExpressionError as error:
+        evaluate.compiled(rule.when)
+    except evaluate.ExpressionError as error:
         raise refuse("when", str(error)) from error
     for kind in kinds:
         validate_compared_texts("when", rule.when, kind)
@@ -37,8 +37,8 @@ def validate_rule(rule: Rule) -> None:
     for kind in kinds:
         try:
             for sample in _samples(rule.when, kind):
-                expressions.holds(rule.when, expressions.context(sample))
-        except expressions.ExpressionError as error:
+                evaluate.holds(rule.when, evaluate.context(sample))
+        except evaluate.ExpressionError as error:
             cause = _("It fails on a sample %(kind)s. %(why)s") % {"kind": kind, "why": error}
             hint = " " + _("Or name the kind that the rule is for.") if len(kinds) > 1 and not rule.kind else ""
             raise refuse("when", cause + hint) from error

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from approvals.kinds import BUILT_IN
 from approvals.models import Check, Effect, Lookup
-from approvals.policy import Policy
+from approvals.tenant_config import Policy
 from tenants.consistency import Inconsistent
 from tenants.models import Tenant
 

@@ -10,10 +10,10 @@ from django_scopes import scope
 
 from agents.models import Agent
 from approvals.models import Decision, Proposal, State, Verdict
-from approvals.policy import Policy
-from approvals.searching import with_words
+from approvals.search_text import with_words
+from approvals.tenant_config import Policy
+from formats import money
 from mehet.demo.records import Office
-from tenants import money
 from tenants.models import Member, Tenant
 
 DAYS = 30

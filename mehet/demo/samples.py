@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management import CommandError
 from django_scopes import scope
 
-from agents.hosted import requests
+from agents.hosted import commands
 from agents.models import Agent
 from mehet.demo.records import Call, Office, Order
 from mehet.tenantfile.reading import read
@@ -55,4 +55,4 @@ def furnish(office: Office) -> None:
 def start_all(tenant: Tenant) -> None:
     with scope(tenant=tenant.pk):
         for name, message in FIRST_MESSAGES.items():
-            requests.start(Agent.objects.get(name=name), message)
+            commands.start(Agent.objects.get(name=name), message)

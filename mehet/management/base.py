@@ -1,6 +1,6 @@
 from django.core.management import CommandError
 
-from mehet.migrating import require_migrated
+from mehet.serving.migrate import require_migrated
 from tenants.models import Tenant
 
 

@@ -6,17 +6,17 @@ from typing import Any
 from django.db import transaction
 from django_scopes import scope
 
-from agents.gateway import catalog
-from approvals.policy import Policy, policy_of
+from agents.gateway import discovery
 from approvals.rules.impact import impact_of
-from approvals.sweep import follow_configuration_of
+from approvals.tenant_config import Policy, policy_of
+from approvals.workers.sweep import follow_configuration_of
 from mehet.tenantfile.baseline import AUTHOR
 from mehet.tenantfile.entries import Applier
 from mehet.tenantfile.merging import Merger, Report, validate
 from mehet.tenantfile.reading import FileError, UnknownTool, at
 from mehet.tenantfile.schema import TenantFile
 from mehet.tenantfile.values import values_of
-from tenants import audit
+from tenants.audit import audit_log
 from tenants.models import Tenant
 
 CONFLICTS = "The file and the admin disagree. Bring the file in line, or let it win with --overwrite."
@@ -34,7 +34,7 @@ def apply(
             raise
         tenant = Tenant.objects.get(slug=file.tenant.slug)
         with scope(tenant=tenant.pk):
-            catalog.discover(
+            discovery.discover(
                 tenant, [each for each in policy_of(tenant).connections.values() if each.connector.defines_own_tools]
             )
         return attempt()
@@ -71,5 +71,5 @@ def _new_tenant(settings: dict[str, Any]) -> Tenant:
     with at("tenant"):
         validate(tenant := Tenant(**settings))
     tenant.save()
-    audit.record_change(tenant, {}, by=AUTHOR)
+    audit_log.record_change(tenant, {}, by=AUTHOR)
     return tenant

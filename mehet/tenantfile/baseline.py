@@ -9,8 +9,8 @@ from typing import Any
 from django.apps import apps
 from django.db import models
 
+from infra import encryption
 from mehet.tenantfile.values import SECRETS, Values, comparable, values_of
-from tenants import encryption
 from tenants.models import AppliedFile, AuditEvent, Configuration, Tenant
 
 AUTHOR = "mehet apply"

@@ -9,11 +9,12 @@ from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
 
-from agents import keys
+from agents.access import keys
 from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from approvals.models import Check, Effect, Kind, Lookup, Rule, SlackChannel
 from approvals.validation.names import following_agents_name
+from connectors import CONNECTORS, CREDENTIALS
 from mehet.tenantfile import pruning
 from mehet.tenantfile.baseline import Applied
 from mehet.tenantfile.merging import Merger
@@ -33,7 +34,6 @@ from mehet.tenantfile.schema import (
     TenantFile,
 )
 from tenants.accounts import account_for, require_free_to_join, welcome
-from tenants.connections import CONNECTORS, CREDENTIALS
 from tenants.consistency import Inconsistent, require_consistent
 from tenants.models import Configuration, Connection, Member, Team
 

@@ -13,7 +13,7 @@ from django.db.models import Model, ProtectedError
 from approvals.models import Check
 from mehet.tenantfile.baseline import AUTHOR, Applied, Baseline
 from mehet.tenantfile.values import SECRETS, Values, comparable, disagreement, secrets_of, values_of
-from tenants import audit
+from tenants.audit import audit_log
 from tenants.models import Configuration, Tenant
 
 Row = TypeVar("Row", bound=Configuration | Tenant)
@@ -48,9 +48,9 @@ class Merger:
 
     @contextmanager
     def audited(self, row: Configuration | Tenant, verb: str = "") -> Iterator[None]:
-        before = audit.snapshot(row)
+        before = audit_log.snapshot(row)
         yield
-        if audit.record_change(row, before, by=AUTHOR):
+        if audit_log.record_change(row, before, by=AUTHOR):
             is_back = before.get("is_active") is False and getattr(row, "is_active", False)
             verb = verb or ("reactivated" if is_back else "changed" if before else "created")
             self.report.changes.append(f"{verb} {_named(row)}")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents import keys
+from agents.access import keys
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import WAITING, Check, Kind, Lookup, Proposal, Rule, SlackChannel

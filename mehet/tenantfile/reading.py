@@ -8,9 +8,9 @@ from typing import Any
 from django.core import exceptions
 from pydantic import ValidationError
 
-from approvals.refusals import cause_of
+from approvals.errors import cause_of
+from formats import yaml_text
 from mehet.tenantfile.schema import TenantFile
-from tenants import yaml_text
 from tenants.consistency import Inconsistent
 from tenants.models.tool import UNKNOWN_TOOL
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.db.models import Model
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from agents.definitions import scalar_as_text
 from agents.models import Agent, Hosting
+from agents.models.hosted_definition import scalar_as_text
 from approvals.kinds.fields import Strict, without_nulls
 from approvals.models import Kind
 from tenants.models import Tenant

@@ -9,8 +9,9 @@ from typing import Any
 from django.db import models
 
 from approvals.models import SlackChannel
-from tenants import audit, encryption
-from tenants.connections import CREDENTIALS
+from connectors import CREDENTIALS
+from infra import encryption
+from tenants.audit import audit_log
 from tenants.models import Connection
 
 Values = dict[str, Any]
@@ -21,7 +22,7 @@ LONGEST_SHOWN = 80
 
 def comparable(model: type[models.Model], values: Mapping[str, Any]) -> Values:
     """A decimal comes from the database with more zeros than the file gave it, and headers come in any order."""
-    result = audit.as_json(dict(values))
+    result = audit_log.as_json(dict(values))
     for field in model._meta.fields:
         if isinstance(field, models.DecimalField) and result.get(field.name) is not None:
             with suppress(InvalidOperation):
@@ -40,7 +41,7 @@ def secrets_of(row: models.Model) -> dict[str, str]:
 
 
 def values_of(row: models.Model) -> Values:
-    return comparable(type(row), audit.values_of(row) | secrets_of(row))
+    return comparable(type(row), audit_log.values_of(row) | secrets_of(row))
 
 
 def disagreement(model: type[models.Model], name: str, stored: Any, in_file: Any) -> str:
@@ -55,5 +56,5 @@ def _described(model: type[models.Model], name: str, value: Any) -> str:
     if related := model._meta.get_field(name).related_model:
         rows = related._base_manager.filter(pk__in=value if isinstance(value, list) else [value])
         return ", ".join(sorted(map(str, rows))) or "none"
-    text = json.dumps(audit.shown({name: value})[name], ensure_ascii=False)
+    text = json.dumps(audit_log.shown({name: value})[name], ensure_ascii=False)
     return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"

@@ -18,11 +18,12 @@ from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextareaWidget
 
-from tenants import audit, once
+from infra import once
 from tenants.admin import staleness
 from tenants.admin.forms import AdminForm, ConfigurationForm
 from tenants.admin.scope import AdminRequest
-from tenants.changes import reconfiguring
+from tenants.audit import audit_log
+from tenants.configuration import reconfiguring
 from tenants.consistency import Inconsistent, require_consistent
 from tenants.models import Configuration, Tenant
 
@@ -37,15 +38,15 @@ def one_at_a_time(request: HttpRequest) -> Iterator[None]:
 @contextmanager
 def audited(request: AdminRequest, row: Configuration | Tenant) -> Iterator[None]:
     with one_at_a_time(request):
-        before = audit.snapshot(row)
+        before = audit_log.snapshot(row)
         yield
         _record(request, row, before)
 
 
-def _record(request: AdminRequest, row: Configuration | Tenant, before: audit.Snapshot) -> None:
+def _record(request: AdminRequest, row: Configuration | Tenant, before: audit_log.Snapshot) -> None:
     member, tenant_id = getattr(request, "member", None), row.pk if isinstance(row, Tenant) else row.tenant_id
     actor = member if member and member.tenant_id == tenant_id else None
-    audit.record_change(row, before, by=request.user.get_username(), actor=actor)
+    audit_log.record_change(row, before, by=request.user.get_username(), actor=actor)
 
 
 class ScopedAdmin(ModelAdmin):  # type: ignore[misc]
@@ -133,9 +134,9 @@ class EditableAdmin(ScopedAdmin):
         form.request = request
         return form
 
-    def form_state(self, row: Any) -> audit.Snapshot:
+    def form_state(self, row: Any) -> audit_log.Snapshot:
         """All that saving the row's form could overwrite."""
-        return audit.stored_values(row)
+        return audit_log.stored_values(row)
 
     def changeform_view(self, request: Any, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
         show = partial(super().changeform_view, request, object_id, *args, **kwargs)
@@ -187,7 +188,7 @@ class AuditedAdmin(EditableAdmin):
         return self.has_view_permission(request)
 
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
-        form.before = audit.snapshot(obj)
+        form.before = audit_log.snapshot(obj)
         super().save_model(request, obj, form, change)
 
     def save_related(self, request: AdminRequest, form: Any, formsets: Any, change: bool) -> None:

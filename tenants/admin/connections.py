@@ -9,13 +9,13 @@ from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
-from tenants import encryption
+from connectors import CONNECTORS, CREDENTIALS
+from connectors.outcomes import Done
+from infra import encryption
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.brakes import status, switch
 from tenants.admin.fields import LinesField, PairsField, secret_field
 from tenants.admin.forms import ConfigurationForm
-from tenants.connections import CONNECTORS, CREDENTIALS
-from tenants.connections.outcomes import Done
 from tenants.models import Connection, Tool
 from tenants.retelling import retold
 

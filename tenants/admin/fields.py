@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.widgets import UnfoldAdminPasswordWidget, UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
 
-from tenants import encryption, yaml_text
+from formats import yaml_text
+from infra import encryption
 
 MOST_ROWS = 30
 SECONDS_IN = {"d": 24 * 3600, "h": 3600, "min": 60, "s": 1}

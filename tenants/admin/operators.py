@@ -11,14 +11,14 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
-from tenants import audit
 from tenants.accounts import set_password
 from tenants.admin.base import AuditedAdmin, EditableAdmin
 from tenants.admin.brakes import status, switch
 from tenants.admin.fields import secret_field
 from tenants.admin.forms import AdminForm
 from tenants.admin.scope import SESSION_KEY, AdminRequest
-from tenants.changes import note_change
+from tenants.audit import audit_log
+from tenants.configuration import note_change
 from tenants.models import Member, Tenant, User
 
 
@@ -86,7 +86,7 @@ class AccountAdmin(EditableAdmin):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_operator(request)
 
-    def form_state(self, row: Any) -> audit.Snapshot:
+    def form_state(self, row: Any) -> audit_log.Snapshot:
         stored = super().form_state(row)
         return {name: stored[name] for name in ("password", "is_active", "is_superuser", "confined_to", "sign_outs")}
 
@@ -111,6 +111,6 @@ class AccountAdmin(EditableAdmin):
         members = {member.tenant_id: member for member in Member.of_all_tenants().filter(user=obj, is_invited=False)}
         is_everyones_concern = obj.is_superuser or "is_superuser" in form.changed_data
         for tenant_id in Tenant.objects.values_list("pk", flat=True) if is_everyones_concern else members:
-            audit.record(members.get(tenant_id, obj), "account_changed", tenant_id=tenant_id, data=data, text=by)
+            audit_log.record(members.get(tenant_id, obj), "account_changed", tenant_id=tenant_id, data=data, text=by)
         for member in members.values():
             note_change(member)

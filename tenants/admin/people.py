@@ -10,12 +10,14 @@ from django.utils.translation import gettext_lazy as _
 from unfold.decorators import display
 from unfold.widgets import UnfoldAdminEmailInputWidget
 
-from tenants import audit, mail, money
+from formats import money
+from tenants import mail
 from tenants.accounts import account_for, set_password, welcome
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import PairsField, secret_field
 from tenants.admin.forms import ConfigurationForm
 from tenants.admin.scope import AdminRequest
+from tenants.audit import audit_log
 from tenants.models import Member, StandIn, Team, User
 
 
@@ -125,7 +127,7 @@ class MemberAdmin(ConfigurationAdmin):
             if form.sets_password:
                 obj.user.save(update_fields=["password"])
             by, verb = {"by": request.user.get_username()}, "password_offered" if obj.is_invited else "password_set"
-            audit.record(obj, verb, tenant_id=obj.tenant_id, actor=request.member, text=by)
+            audit_log.record(obj, verb, tenant_id=obj.tenant_id, actor=request.member, text=by)
         elif has_password and not obj.is_invited:
             messages.warning(request, _("%s has an account already, and keeps its password.") % obj.handle)
         super().save_model(request, obj, form, change)

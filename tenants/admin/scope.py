@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.encoding import escape_uri_path
 
-from tenants.access import inside, memberships
-from tenants.handlers import Handler
+from infra.http import Handler
+from tenants.memberships import inside, memberships
 from tenants.models import Member, Tenant
 from tenants.signin import second_factor
 

@@ -7,7 +7,7 @@ from tenants.models.tenant import Tenant, TenantOwned
 
 
 class AuditEvent(TenantOwned):
-    """Append-only, by triggers (see `tenants.audit_guard`). Holds ids and digests, never personal text."""
+    """Append-only, by triggers (see `tenants.audit.triggers`). Holds ids and digests, never personal text."""
 
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField(_("at"), default=timezone.now)

@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import httpx2
 from django.core.exceptions import ValidationError
@@ -7,14 +6,13 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from tenants import encryption
-from tenants.connections import CONNECTORS, connector_choices
-from tenants.connections.model import APIS
-from tenants.connections.wire import LONGEST_TIMEOUT
+from connectors import CONNECTORS
+from connectors.base import Connector
+from connectors.language_model import APIS
+from connectors.network.client import LONGEST_TIMEOUT
+from infra import encryption
+from tenants.connections import connector_choices
 from tenants.models.tenant import Configuration, validate_name
-
-if TYPE_CHECKING:
-    from tenants.connections.base import Connector
 
 
 def validate_url(value: str) -> None:
@@ -78,20 +76,16 @@ class Connection(Configuration):
         return self.name
 
     def clean(self) -> None:
-        from tenants.models.tool import require_offered
-
         if self.type in CONNECTORS:
             self.url = self.url or self.connector.default_url
             self.timeout_seconds = self.timeout_seconds or self.connector.default_timeout
             if not self.url:
                 raise ValidationError({"url": _("This field is required.")})
             self.connector.validate()
-            if stored := Connection.objects.filter(pk=self.pk).first():
-                self.has_moved = stored.url != self.url
-                require_offered("read_tools", self, set(self.read_tools) - set(stored.read_tools))
+            super().clean()
 
     @property
-    def connector(self) -> "Connector":
+    def connector(self) -> Connector:
         return CONNECTORS[self.type](self)
 
     @property

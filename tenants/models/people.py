@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from tenants import money
+from formats import money
 from tenants.models.tenant import Configuration, Tenant
 
 

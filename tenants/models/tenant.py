@@ -1,4 +1,5 @@
 import zoneinfo
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from django.conf import settings
@@ -81,6 +82,7 @@ class TenantOwned(models.Model):
 
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+")
 
+    is_tenant_owned = True  # Prepared SQL then adds the tenant to its condition.
     objects: ClassVar[models.Manager[Self]] = ScopedManager(tenant="tenant")
 
     class Meta:
@@ -93,8 +95,16 @@ class TenantOwned(models.Model):
         return rows
 
 
+# For each model, the validators that need modules above it. Its app registers them, and `clean` runs them.
+validators: dict[type[models.Model], list[Callable[[Any], None]]] = {}
+
+
 class Configuration(TenantOwned):
     """A row that admins set. Saving or deleting one raises its tenant's `config_version`."""
 
     class Meta:
         abstract = True
+
+    def clean(self) -> None:
+        for validate in validators.get(type(self), ()):
+            validate(self)

@@ -57,3 +57,9 @@ def validate_offered(row: Any) -> None:
     """For a row with a connection and a tool. A stored choice stands, or a server could lock its admins out of it."""
     if not type(row).objects.filter(pk=row.pk, connection=row.connection_id, tool=row.tool).exists():
         require_offered("tool", row.connection, [row.tool])
+
+
+def validate_new_read_tools(connection: Connection) -> None:
+    if stored := Connection.objects.filter(pk=connection.pk).first():
+        connection.has_moved = stored.url != connection.url
+        require_offered("read_tools", connection, set(connection.read_tools) - set(stored.read_tools))

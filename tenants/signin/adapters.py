@@ -9,8 +9,9 @@ from django.contrib.sites.requests import RequestSite
 from django.http import HttpRequest
 from django.shortcuts import render
 
-from tenants import encryption, mail
-from tenants.access import memberships
+from infra import encryption
+from tenants import mail
+from tenants.memberships import memberships
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from django.contrib.sessions.backends.base import SessionBase
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from tenants.handlers import Handler
+from infra.http import Handler
 
 GUARDED = ("/accounts/2fa/recovery-codes/", "/accounts/2fa/totp/")
 SESSION_KEY = "gave_second_factor"

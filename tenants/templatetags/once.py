@@ -8,5 +8,5 @@ register = template.Library()
 
 @register.simple_tag
 def once_field() -> str:
-    """For `tenants.once`."""
+    """For `infra.once`."""
     return format_html('<input type="hidden" name="_once" value="{}">', secrets.token_urlsafe(32))

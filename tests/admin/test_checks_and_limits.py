@@ -3,7 +3,7 @@ import pytest
 from approvals.models import Check, Kind
 from tenants.models import Connection, Member, StandIn
 from tests.admin.pages import errors, one, rows, save, submit, url
-from tests.approvals.pages.reading import ids_in
+from tests.pages.reading import ids_in
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from approvals.models import Proposal, Rule
 from mehet.tenantfile.reading import FileError
 from tenants.models import AuditEvent, Team, Tenant
 from tests.admin.pages import errors, one, rows, save, submit, url
-from tests.approvals.pages.reading import words_in
+from tests.pages.reading import words_in
 from tests.support.documents import contract_change, member, refund, webhook
 
 OWN = {

@@ -6,8 +6,8 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
-from agents import keys
-from agents.api.holding import HeldResponse
+from agents.access import keys
+from agents.api.long_poll import HeldResponse
 from agents.models import Agent, Key
 from approvals.kinds import BUILT_IN
 from tests.approvals.support import ago, answered, decided, withdraw

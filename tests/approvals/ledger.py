@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from approvals.lifecycle import Claim
-from tenants.connections.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, trouble_of_status
+from connectors.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, trouble_of_status
 
 WITHOUT_EFFECT = {
     "fails before paying": trouble_of_status(500),

@@ -5,9 +5,10 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from approvals import lifecycle, sweep
-from approvals.policy import current_policy
-from tenants.connections.outcomes import Refused
+from approvals import lifecycle
+from approvals.tenant_config import current_policy
+from approvals.workers import sweep
+from connectors.outcomes import Refused
 from tenants.models import AuditEvent
 from tests.support.targets import Reply
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from approvals import sweep
-from tenants.changes import follow_stand_ins
+from approvals.workers import sweep
+from tenants.configuration import follow_stand_ins
 from tenants.models import AuditEvent, Member, StandIn
 from tests.approvals.support import ago, decided, followed, history, standing
 from tests.support.documents import complaint_closure, member, refund

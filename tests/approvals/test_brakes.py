@@ -3,7 +3,7 @@ import re
 import pytest
 
 from agents.models import Agent
-from approvals import sweep
+from approvals.workers import sweep
 from tenants.models import Connection, Tenant
 from tests.admin.pages import last_event, one, url
 from tests.approvals.support import ago, answered, decided

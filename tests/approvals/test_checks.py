@@ -10,7 +10,7 @@ from approvals import lifecycle
 from approvals.checks.facts import Facts
 from approvals.checks.running import CheckRun
 from approvals.models import Check
-from approvals.policy import current_policy
+from approvals.tenant_config import current_policy
 from mehet.demo.hosting import hosted
 from tests.approvals.support import ago, answered, claim, codes, decided, followed, messages, standing
 from tests.support.documents import key_of, refund, webhook

@@ -1,7 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from approvals import lifecycle, sweep
+from approvals import lifecycle
+from approvals.workers import sweep
 from tests.admin.pages import Inputs
 from tests.approvals.support import ago, answered, claim, decided, history, withdraw
 from tests.support.documents import complaint_closure, contract_change, member, refund, webhook

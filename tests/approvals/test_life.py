@@ -23,15 +23,15 @@ from hypothesis.stateful import (
 )
 
 from approvals import lifecycle
-from approvals.execution.retries import BACK_OFF_SECONDS
+from approvals.actions.retry_schedule import BACK_OFF_SECONDS
+from approvals.errors import Conflict, Refusal
 from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Decision, Proposal
-from approvals.policy import current_policy
-from approvals.refusals import Conflict, Refusal
-from mehet.restoring import hold_if_restored
-from tenants import origin
-from tenants.audit import digest
-from tenants.connections.outcomes import Done
+from approvals.tenant_config import current_policy
+from connectors.outcomes import Done
+from mehet.restore.hold import hold_if_restored
+from tenants import restore_detection
+from tenants.audit.audit_log import digest
 from tenants.models import AuditEvent, Member, Origin, Tenant
 from tests.approvals.ledger import BEHAVIOURS, Flight, Ledger
 from tests.approvals.support import ago
@@ -232,7 +232,7 @@ class Life(RuleBasedStateMachine):
             self.arrive(flight, behaviour)
         savepoint, self.needed_if_large, self.is_paused = self.backup
         transaction.savepoint_rollback(savepoint)
-        Origin(1, origin.BACKUP).save()
+        Origin(1, restore_detection.BACKUP).save()
         self.backup, self.flights, self.before = None, [], {}
         self.ledger.bodies.clear()
         self.rows = list(Proposal.objects.all())

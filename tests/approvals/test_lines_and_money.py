@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from approvals.kinds import BUILT_IN
-from approvals.text import revealed
-from tenants import money
+from formats import money
+from formats.hidden_text import revealed
 from tests.support.documents import complaint_closure, contract_change, refund
 
 HIDDEN = list("\u202e\u2066\u200b\u200d\u00ad\ufeff\u3164\u2800\ufe0f\U000e0041\x1b\x7f")

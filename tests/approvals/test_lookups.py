@@ -5,11 +5,11 @@ import pytest
 from django.utils import timezone
 
 from approvals import lifecycle
-from approvals.execution.lookups import look_up
 from approvals.models import Kind, Lookup
-from approvals.policy import current_policy
+from approvals.tenant_config import current_policy
+from approvals.workers.look_up import look_up
+from connectors.outcomes import Done, Refused
 from mehet.tenantfile.reading import FileError
-from tenants.connections.outcomes import Done, Refused
 from tests.admin.pages import one, url
 from tests.approvals.support import ago, decided, history
 from tests.support.documents import refund

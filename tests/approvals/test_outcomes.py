@@ -8,7 +8,7 @@ from django.utils import timezone
 from mcp.server.mcpserver import MCPServer
 from standardwebhooks import Webhook
 
-from approvals.execution.retries import BACK_OFF_SECONDS
+from approvals.actions.retry_schedule import BACK_OFF_SECONDS
 from mehet.demo.hosting import hosted
 from tests.approvals.support import ago, answered, claim, decided, keys_sent, lapse
 from tests.support.documents import SECRET, refund, webhook

@@ -4,10 +4,11 @@ from functools import partial
 import pytest
 from django.db import connection
 
-from approvals import lifecycle, sweep
-from approvals.lifecycle import attempts, decisions
+from approvals import lifecycle
+from approvals.lifecycle import approve_and_reject, attempts
 from approvals.models import Proposal
-from tenants.connections.outcomes import Done, Refused
+from approvals.workers import sweep
+from connectors.outcomes import Done, Refused
 from tests.approvals.support import ago, answered, bounce, claim, decided, history, record, withdraw
 from tests.support.documents import refund
 from tests.support.marks import on_postgres
@@ -161,9 +162,9 @@ def test_marking_neighbours_does_not_deadlock_with_ending_followers(acme, monkey
         acme.submit(refund("5", customer_id=name) | {"after": first["id"]})
         for name, first in zip("DC", firsts, strict=True)
     ]
-    both_have_changed, withdraw = threading.Barrier(2), decisions.withdraw_followers
+    both_have_changed, withdraw = threading.Barrier(2), approve_and_reject.withdraw_followers
     monkeypatch.setattr(
-        decisions, "withdraw_followers", lambda proposal: (both_have_changed.wait(20), withdraw(proposal))
+        approve_and_reject, "withdraw_followers", lambda proposal: (both_have_changed.wait(20), withdraw(proposal))
     )
     acme.browser("lead"), acme.browser("colleague")
     at_once(

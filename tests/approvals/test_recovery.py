@@ -2,10 +2,10 @@ import pytest
 from django.db import DataError, IntegrityError
 from django.utils import timezone
 
-from approvals import lifecycle, sweep
-from approvals.execution import worker
-from mehet.sweep import Sweeper
-from tenants.connections.outcomes import Done, Refused
+from approvals import lifecycle
+from approvals.workers import execute, sweep
+from connectors.outcomes import Done, Refused
+from mehet.serving.sweeper import Sweeper
 from tests.approvals.support import ago, answered, bounce, claim, decided, followed, keys_sent, lapse, record
 from tests.support.documents import complaint_closure, refund, webhook
 from tests.support.targets import Reply
@@ -106,7 +106,7 @@ def test_a_worker_that_was_frozen_after_claiming_sends_nothing(acme, hook, monke
 
     def claim_then_freeze(*arguments):
         claimed = real_claim(*arguments)
-        monkeypatch.setattr(worker.timezone, "now", lambda: claimed.lapses_at)
+        monkeypatch.setattr(execute.timezone, "now", lambda: claimed.lapses_at)
         return claimed
 
     monkeypatch.setattr(lifecycle, "claim", claim_then_freeze)

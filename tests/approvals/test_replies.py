@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import pytest
 
+from connectors.doubtful_replies import doubt_in
+from connectors.outcomes import Reply as Heard
+from connectors.redaction import keys_in, without_keys, without_secrets
 from mehet.tenantfile.reading import FileError
-from tenants.connections.doubts import doubt_in
-from tenants.connections.outcomes import Reply as Heard
-from tenants.connections.redaction import keys_in, without_keys, without_secrets
 from tenants.models import AuditText
 from tests.admin.pages import rows
 from tests.approvals.support import answered, decided, keys_sent

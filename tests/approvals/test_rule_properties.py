@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from approvals import expressions
+from approvals.cel import evaluate
 from approvals.flags import obstacle
 from approvals.models import Effect, Rule
 from approvals.rules.engine import judge
@@ -29,7 +29,7 @@ rule_sets = st.lists(rule_fields(list(Effect)), max_size=6).map(
 )
 scopes = st.fixed_dictionaries(
     {"amount": st.sampled_from([1.0, 100.0, 101.0, 501.0]), "currency": st.sampled_from(["EUR", "HUF"])}
-).map(lambda known: expressions.context(known | {"payload": {}}))
+).map(lambda known: evaluate.context(known | {"payload": {}}))
 
 
 @seeded

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 def break_key():
     """Every attempt carries a new key."""
-    from tenants.connections.webhook import WebhookConnector
+    from connectors.webhook import WebhookConnector
 
     send = WebhookConnector.send
     WebhookConnector.send = lambda self, wire, call: send(self, wire, replace(call, key=str(uuid.uuid4())))
@@ -17,9 +17,9 @@ def break_key():
 def break_claim():
     """A lease keeps no other worker out. Each message also comes twice, which alone would be harmless."""
     from approvals import lifecycle
-    from approvals.execution.dispatch import dispatch
+    from approvals.jobs import dispatch
     from approvals.models import Proposal
-    from tenants.connections.base import Call
+    from connectors.base import Call
 
     claim = lifecycle.claim
 

@@ -3,7 +3,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents import keys
+from agents.access import keys
 from agents.models import Agent, Key
 from approvals.models import Kind
 from mehet.tenantfile.reading import FileError, read

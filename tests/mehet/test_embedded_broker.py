@@ -4,7 +4,7 @@ from queue import Empty
 import pytest
 from kombu import Connection
 
-from mehet import embedded_broker
+from mehet.serving import embedded_broker
 from tests.support.documents import unique
 
 

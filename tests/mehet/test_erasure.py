@@ -11,10 +11,10 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from agents.models import Run, Span
-from mehet.retention import apply_retention
-from mehet.sweep import Sweeper
-from tenants import audit
-from tenants.chain.sealing import seal_all
+from mehet.privacy.retention import apply_retention
+from mehet.serving.sweeper import Sweeper
+from tenants.audit import audit_log
+from tenants.audit.sealing import seal_all
 from tenants.models import Tool
 from tests.admin.pages import add_callback, rows
 from tests.approvals.support import answered, decided
@@ -153,7 +153,7 @@ def test_a_tool_that_was_named_after_its_span_loses_that_name(gate):
 def test_retention_takes_what_an_admin_tried_a_tool_with(gate, monkeypatch):
     gate.reconfigure(tenant={"slug": "gate", "retention_days": 40})
     with gate.scope():
-        audit.record(Tool(pk=1), "tried", tenant_id=gate.tenant.pk, text={"arguments": {"id": "C-77"}})
+        audit_log.record(Tool(pk=1), "tried", tenant_id=gate.tenant.pk, text={"arguments": {"id": "C-77"}})
         apply_retention(gate.tenant.pk)
         assert "c-77" in everything_stored()
         later = timezone.now() + timedelta(days=41)

@@ -7,7 +7,7 @@ import pytest
 from django.http import FileResponse, HttpResponse, StreamingHttpResponse
 from django.urls import path
 
-from mehet.handler import PooledHandler
+from mehet.serving.handler import PooledHandler
 
 pytestmark = [pytest.mark.usefixtures("committing"), pytest.mark.urls(__name__)]
 

@@ -17,9 +17,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from approvals.models import SlackChannel
-from tenants import heartbeat, logs
-from tenants.chain import keys
-from tenants.chain.sealing import seal_all
+from infra import logs
+from tenants import heartbeat
+from tenants.audit import keys
+from tenants.audit.sealing import seal_all
 from tenants.models import Connection, User
 from tenants.signin.adapters import MfaAdapter
 from tests.admin.pages import one
@@ -38,7 +39,7 @@ def limited(company, **limits):
 
 
 def test_a_runaway_is_slowed_down_and_others_are_not(acme, monkeypatch):
-    monkeypatch.setattr("agents.throttle._used", {})
+    monkeypatch.setattr("agents.access.rate_limit._used", {})
     limited(acme, requests_per_minute=2)
     answers = [acme.post(refund()) for _ in range(3)]
     assert ([answer.status_code for answer in answers], 0 < int(answers[2]["Retry-After"]) <= 30) == (

@@ -7,12 +7,12 @@ import pytest
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from agents import keys
+from agents.access import keys
 from approvals import lifecycle
-from approvals.execution import worker
+from approvals.workers import execute
+from infra.db.connections import release_database
+from infra.db.errors import DATABASE_LOST
 from mehet import environment
-from tenants.outages import DATABASE_LOST
-from tenants.working import release_database
 from tests.approvals.support import answered
 from tests.support.documents import refund
 from tests.support.live import until
@@ -77,5 +77,5 @@ def test_an_outcome_is_kept_until_it_can_be_recorded(acme, hook, monkeypatch, lo
 
     record = lifecycle.record_outcome
     monkeypatch.setattr(lifecycle, "record_outcome", lost_once)
-    monkeypatch.setattr(worker, "RECORDING_PAUSES", (0, 0))
+    monkeypatch.setattr(execute, "RECORDING_PAUSES", (0, 0))
     assert answered(acme, hook, 200)["state"] == "executed"

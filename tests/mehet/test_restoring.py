@@ -2,10 +2,10 @@
 
 import pytest
 
-from approvals import sweep
 from approvals.models import Proposal
-from mehet.restoring import hold_if_restored
-from tenants import origin
+from approvals.workers import sweep
+from mehet.restore.hold import hold_if_restored
+from tenants import restore_detection
 from tenants.models import Origin
 from tests.admin.pages import Inputs, rows
 from tests.approvals.support import ago, answered, claim, codes, decided, followed, standing, withdraw
@@ -39,12 +39,12 @@ def open_work(acme, hook):
 
 
 def test_nothing_is_sent_from_a_copy_even_before_it_is_noticed(acme, open_work, hook):
-    Origin(1, origin.BACKUP).save()
+    Origin(1, restore_detection.BACKUP).save()
     assert (acme.work(open_work["approved"])["state"], hook.requests) == ("approved", [])
 
 
 def test_all_that_was_open_is_held_and_new_work_goes_on(acme, open_work, hook):
-    Origin(1, origin.BACKUP).save()
+    Origin(1, restore_detection.BACKUP).save()
     hold_if_restored()
     now = {name: acme.work(proposal, skip_wait=name == "executing") for name, proposal in open_work.items()}
     assert {name: (each["state"], codes(each)) for name, each in now.items()} == {
@@ -60,7 +60,7 @@ def test_all_that_was_open_is_held_and_new_work_goes_on(acme, open_work, hook):
     sweep.expire_undecided()
     assert (withdraw(acme, now["pending"]).status_code, acme.get(now["pending"])["state"]) == (409, "pending")
     assert ("restored from a backup" in acme.page().text, hook.requests) == (True, [])
-    assert (acme.carry_out()["state"], origin.is_restored()) == ("executed", False)
+    assert (acme.carry_out()["state"], restore_detection.is_restored()) == ("executed", False)
 
 
 def test_an_admin_records_what_was_paid_and_the_rest_needs_approval_afresh(acme, open_work, hook):

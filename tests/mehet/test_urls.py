@@ -8,7 +8,7 @@ from django.urls import get_resolver, reverse
 
 from agents.models import Span
 from approvals.models import Decision
-from approvals.pages.deciding import ACTIONS
+from pages.queue.decide import ACTIONS
 from tenants.models import AuditEvent
 from tests.admin.pages import MODELS, fill_every_table, name_of, operator, rows
 from tests.support.documents import member, refund

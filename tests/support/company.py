@@ -7,9 +7,9 @@ from django.test import Client
 from django.utils import timezone
 from django_scopes import scope
 
-from approvals.execution.lookups import look_up
-from approvals.execution.worker import attempt, check
 from approvals.models import Proposal
+from approvals.workers.execute import attempt, check
+from approvals.workers.look_up import look_up
 from mehet.tenantfile.applying import apply
 from mehet.tenantfile.reading import parse
 from tenants.models import User

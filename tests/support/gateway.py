@@ -4,9 +4,9 @@ import secrets
 
 from mcp import types
 
-from agents import keys
+from agents.access import keys
 from agents.gateway.access import access_of
-from agents.gateway.guard import Step
+from agents.gateway.tool_call import Step
 from agents.traces.context import Parent
 from tests.support.documents import key_of, webhook
 

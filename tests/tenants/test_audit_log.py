@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, connection, models, transaction
 
-from tenants.audit_guard import REFUSAL, TABLE
+from tenants.audit.triggers import REFUSAL, TABLE
 from tenants.models import AuditEvent, AuditText
 from tests.admin.pages import rows
 

@@ -1,9 +1,9 @@
 import pytest
 from django_scopes import ScopeError
 
-from tenants import statements
+from infra.db import sql
+from infra.db.connections import working_for
 from tenants.models import Member
-from tenants.working import working_for
 
 
 def test_work_for_no_tenant_sees_no_tenants_rows(acme):
@@ -11,4 +11,4 @@ def test_work_for_no_tenant_sees_no_tenants_rows(acme):
         with pytest.raises(ScopeError):
             Member.objects.count()
         with pytest.raises(ScopeError):
-            statements.exists(Member, "is_admin")
+            sql.exists(Member, "is_admin")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from mehet.migrating import migrate
+from mehet.serving.migrate import migrate
 from mehet.tenantfile.applying import apply
 from mehet.tenantfile.reading import FileError, read
 

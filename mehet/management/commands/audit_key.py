@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from tenants.chain import keys
+from tenants.audit import keys
 
 
 class Command(BaseCommand):

@@ -8,8 +8,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 
-from mehet.migrating import require_migrated
-from tenants import origin
+from mehet.serving.migrate import require_migrated
+from tenants import restore_detection
 
 
 def _write(file: Path) -> None:
@@ -19,7 +19,7 @@ def _write(file: Path) -> None:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM INTO %s", [str(draft)])
         with closing(sqlite3.connect(draft)) as copy:
-            origin.mark_as_backup(copy)  # Its commit syncs the whole file.
+            restore_detection.mark_as_backup(copy)  # Its commit syncs the whole file.
         draft.rename(file)
 
 

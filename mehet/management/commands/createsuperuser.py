@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib.auth.management.commands import createsuperuser
 
-from mehet.migrating import migrate
+from mehet.serving.migrate import migrate
 
 
 class Command(createsuperuser.Command):

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from agents import keys
+from agents.access import keys
 from mehet import demo
 from mehet.demo import history, samples
 from mehet.demo.backoffice import application
@@ -15,8 +15,8 @@ from mehet.demo.hosting import hosted
 from mehet.demo.isolation import FOLDER_PREFIX
 from mehet.demo.records import Office
 from mehet.demo.script import keep_proposing
-from mehet.migrating import migrate
-from mehet.server import listen, serve
+from mehet.serving.migrate import migrate
+from mehet.serving.web import listen, serve
 from mehet.tenantfile.applying import apply
 from mehet.tenantfile.reading import read
 

@@ -4,11 +4,12 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django_scopes import scope
 
-from approvals.lifecycle.erasing import has_final_terms
-from approvals.policy import policy_of
-from approvals.searching import folded
-from mehet import checkpoints, erasure
+from approvals.lifecycle.erasure import has_final_terms
+from approvals.tenant_config import policy_of
+from formats.folding import folded
+from mehet import checkpoints
 from mehet.management.base import tenant_named
+from mehet.privacy import erasure
 from tenants.models import Tenant
 
 

@@ -5,8 +5,8 @@ from django.core.management import BaseCommand
 from django_scopes import scope
 
 from mehet.management.base import tenant_named
-from tenants.chain.exporting import exported
-from tenants.chain.sealing import seal_all
+from tenants.audit.exporting import exported
+from tenants.audit.sealing import seal_all
 
 
 class Command(BaseCommand):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from approvals import sweep
-from mehet import restoring
-from mehet.migrating import migrate
+from approvals.workers import sweep
+from mehet.restore import hold
+from mehet.serving.migrate import migrate
 
 
 class Command(BaseCommand):
@@ -12,5 +12,5 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         migrate()
-        self.stdout.write(restoring.hold())
+        self.stdout.write(hold.hold())
         sweep.refresh_outdated()

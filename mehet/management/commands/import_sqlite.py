@@ -9,8 +9,8 @@ from django.db import DatabaseError, connection, connections, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
-from mehet.migrating import migrate
-from tenants import origin
+from mehet.serving.migrate import migrate
+from tenants import restore_detection
 from tenants.models import Origin, Tenant, User
 
 SOURCE = "source"
@@ -61,8 +61,10 @@ class Command(BaseCommand):
                     _copy(model)
                 for statement in connection.ops.sequence_reset_sql(no_style(), models):
                     cursor.execute(statement)
-                if not Origin.objects.filter(mark=origin.BACKUP).exists():  # Importing a backup is a restore.
-                    origin.adopt()
+                if not Origin.objects.filter(
+                    mark=restore_detection.BACKUP
+                ).exists():  # Importing a backup is a restore.
+                    restore_detection.adopt()
         except DatabaseError as error:
             raise CommandError(f"Nothing was copied: {error}") from error
         self.stdout.write(f"Copied {Tenant.objects.count()} tenants. Use the same secret key as before.")

@@ -7,11 +7,11 @@ from django.db import transaction
 from django_scopes import scopes_disabled
 
 from approvals.models import SlackChannel
+from infra import encryption
 from mehet import environment
-from mehet.migrating import require_migrated
-from tenants import audit, encryption
-from tenants.chain import keys
-from tenants.chain.sealing import seal_all
+from mehet.serving.migrate import require_migrated
+from tenants.audit import audit_log, keys
+from tenants.audit.sealing import seal_all
 from tenants.models import AppliedFile, AuditEvent, Connection, Mail, Tenant
 
 ENCRYPTED = [
@@ -46,7 +46,7 @@ class Command(BaseCommand):
             raise CommandError("Set MEHET_OLD_SECRET_KEY to the old key, and MEHET_SECRET_KEY to a new one.")
         with scopes_disabled(), transaction.atomic():
             newest = AuditEvent.objects.order_by("id").last()
-            if newest and newest.mac != audit.mac_of(newest, old):
+            if newest and newest.mac != audit_log.mac_of(newest, old):
                 raise CommandError("Nothing was changed. The newest audit event was not written under that old key.")
             try:
                 _encrypt_anew(old)
@@ -57,7 +57,7 @@ class Command(BaseCommand):
             seal_all(secret=old)
             keys.retire(keys.public_key(old))
             for tenant in Tenant.objects.all():
-                audit.record(tenant, "key_rotated", tenant_id=tenant.pk, data={"public_key": keys.public_key()})
+                audit_log.record(tenant, "key_rotated", tenant_id=tenant.pk, data={"public_key": keys.public_key()})
             seal_all()
         self.stdout.write(
             f"Done. Everyone has to sign in again. The audit chain's new public key is {keys.public_key()}"

@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management import BaseCommand
 
 from mehet import environment
-from mehet.migrating import migrate
-from mehet.server import listen, serve
+from mehet.serving.migrate import migrate
+from mehet.serving.web import listen, serve
 from tenants.models import Tenant
 
 

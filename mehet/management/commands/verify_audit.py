@@ -6,9 +6,9 @@ from django.core.management import BaseCommand, CommandError
 from django_scopes import scope
 
 from mehet.management.base import tenant_named
-from mehet.migrating import require_migrated
-from tenants.chain import keys
-from tenants.chain.verifying import Broken, Verified, read_export, verify, verify_database
+from mehet.serving.migrate import require_migrated
+from tenants.audit import keys
+from tenants.audit.verifying import Broken, Verified, read_export, verify, verify_database
 from tenants.models import Tenant
 
 

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
 
-from mehet.migrating import migrate
-from mehet.workers import running_workers
+from mehet.serving.migrate import migrate
+from mehet.serving.workers import running_workers
 
 
 class Command(BaseCommand):

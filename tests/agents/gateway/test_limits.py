@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from agents import keys
+from agents.access import keys
 from agents.gateway.access import access_of
 from tests.support import spans
 from tests.support.documents import key_of
@@ -78,7 +78,7 @@ def test_the_same_span_sent_at_once_is_charged_once(committing, new_gate):
 
 
 def test_a_hanging_server_gets_only_its_share_of_calls(committing, gate, crm, monkeypatch):
-    monkeypatch.setattr("agents.gateway.guard.MOST_FOR_A_CONNECTION", 2)
+    monkeypatch.setattr("agents.gateway.tool_call.MOST_FOR_A_CONNECTION", 2)
     listed(gate)
     crm.released.clear()
     with ThreadPoolExecutor(1) as pool:

@@ -8,9 +8,9 @@ import pytest
 from starlette.responses import Response
 
 from agents.gateway import access
+from connectors.mcp import sessions
+from connectors.network.client import LARGEST_REPLY
 from mehet.demo.hosting import hosted
-from tenants.connections.mcp import sessions
-from tenants.connections.wire import LARGEST_REPLY
 from tests.support.fake_mcp import BY_ID, structured
 from tests.support.gateway import TOKEN, call
 from tests.support.targets import HttpTarget

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 from django.db import OperationalError
 
-from agents import keys
+from agents.access import keys
 from agents.models import Agent, Key, Span
 from tests.support import gateway
 
@@ -46,7 +46,7 @@ def test_a_changed_tool_is_noticed_when_the_last_look_is_too_old(reading, crm, m
 
 def test_a_server_that_failed_to_list_its_tools_is_not_called(reading, crm, monkeypatch):
     crm.tools = None
-    monkeypatch.setattr("agents.gateway.catalog.FAILURE_SECONDS", 600)
+    monkeypatch.setattr("agents.gateway.discovery.FAILURE_SECONDS", 600)
     for age in (0, 600):
         monkeypatch.setattr("agents.gateway.access.FOR_A_READ", age)
         assert reading.post().json()["result"]["isError"]
@@ -60,16 +60,16 @@ def test_good_arguments_clear_a_strike_and_do_not_open_a_closed_tool(reading):
 
 
 def test_a_busy_connection_turns_it_away(reading, monkeypatch):
-    monkeypatch.setattr("agents.gateway.guard.MOST_FOR_A_CONNECTION", 0)
+    monkeypatch.setattr("agents.gateway.tool_call.MOST_FOR_A_CONNECTION", 0)
     assert reading.code() == "busy"
-    monkeypatch.setattr("agents.gateway.guard.MOST_FOR_A_CONNECTION", 1)
+    monkeypatch.setattr("agents.gateway.tool_call.MOST_FOR_A_CONNECTION", 1)
     assert [reading.code() for _ in range(2)] == ["", ""]
 
 
 @pytest.mark.parametrize("revision", [gateway.REVISION, "2025-11-25"])
 def test_it_counts_once_against_the_rate_limit(new_reading, crm, monkeypatch, revision):
-    monkeypatch.setattr("agents.throttle.time", SimpleNamespace(monotonic=lambda: 0))
-    monkeypatch.setattr("agents.throttle._used", {})
+    monkeypatch.setattr("agents.access.rate_limit.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("agents.access.rate_limit._used", {})
     reading = new_reading(limits={"requests_per_minute": 6, "steps_per_run": 4})
     assert [reading.code("crm__find", None, revision) for _ in range(3)] == ["", "steps_per_run", "steps_per_run"]
     reading.trace = gateway.new_trace()
@@ -78,7 +78,7 @@ def test_it_counts_once_against_the_rate_limit(new_reading, crm, monkeypatch, re
 
 def test_the_keys_use_is_still_noted_each_minute(reading, monkeypatch):
     Key.objects.update(last_used_at=None)
-    monkeypatch.setattr("agents.keys.this_minute", lambda: 2)
+    monkeypatch.setattr("agents.access.keys.this_minute", lambda: 2)
     assert reading.code() == ""
     assert Key.objects.get(agent__name="bot").last_used_at
 
@@ -91,6 +91,6 @@ def test_a_span_that_cannot_be_finished_is_logged_and_the_agent_gets_its_answer(
 
 
 def test_a_failure_of_the_gateway_is_logged_with_its_trace_and_not_told_to_the_agent(reading, monkeypatch, caplog):
-    monkeypatch.setattr("agents.gateway.guard.Step.begin", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("agents.gateway.tool_call.Step.begin", lambda *arguments: 1 / 0)
     assert reading.post().json()["error"]["message"] == "Mehet failed. Its log says why."
     assert [each.ids for each in caplog.records if each.exc_info] == [{"trace_id": reading.trace}]

@@ -5,11 +5,11 @@ import json
 import pytest
 from starlette.responses import JSONResponse
 
-from agents import keys
-from agents.gateway.guard import Step
+from agents.access import keys
+from agents.gateway.tool_call import Step
 from agents.traces.context import Parent
+from infra import event_loops
 from mehet.demo.hosting import hosted
-from tenants import background
 from tests.support.documents import key_of
 from tests.support.gateway import call, listed, reconfigure_crm, run_of
 
@@ -65,7 +65,7 @@ def test_a_long_answer_is_checked_like_a_short_one(gate, crm, found, code):
 def answered_read(gate):
     step = Step(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, Parent.new_run())
     step.begin()
-    background.wait_for(step.relay())
+    event_loops.wait_for(step.relay())
     return step
 
 
@@ -100,7 +100,7 @@ class Restarting:
 @pytest.mark.parametrize(("remembered", "code"), [(0, ""), (600, "handshake_failed")])
 def test_a_failed_look_is_remembered_for_less_time_than_a_good_one(gate, crm, monkeypatch, remembered, code):
     monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 600)
-    monkeypatch.setattr("agents.gateway.catalog.FAILURE_SECONDS", remembered)
+    monkeypatch.setattr("agents.gateway.discovery.FAILURE_SECONDS", remembered)
     server = Restarting(crm.application())
     with hosted(server) as url:
         reconfigure_crm(gate, url=f"{url}/mcp")

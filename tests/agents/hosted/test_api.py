@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from agents.erasing import erase_run
+from mehet.privacy.runs import erase_run
 from tests.agents.hosted.support import SUMMARY
 from tests.mehet.test_erasure import everything_stored
 from tests.support.commands import command

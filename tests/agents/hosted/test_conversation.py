@@ -120,7 +120,7 @@ def test_one_mistake_made_twice_at_once_still_leaves_one_more_try(host, model, c
 
 
 def test_each_try_of_a_busy_model_is_a_step(host, model, monkeypatch):
-    monkeypatch.setattr("agents.hosted.metering.RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("agents.hosted.model_calls.RETRY_PAUSES", (0, 0))
     shop = host(bot={})
     model.plays(429, 503, "Hello.", 500, 500, 500)
     assert [(run["state"], run["steps"]) for run in (shop.run(), shop.run())] == [("done", 3), ("failed", 3)]

@@ -14,7 +14,7 @@ UNPRICED = {"model": {"connection": "llm", "name": "nobody-knows-it"}}
 
 @pytest.mark.parametrize(("limits", "calls"), [({"steps_per_run": 5}, 5), ({}, 7)], ids=["its own", "the default"])
 def test_two_agents_that_hand_over_to_each_other_are_stopped(host, model, monkeypatch, limits, calls):
-    monkeypatch.setattr("agents.hosted.requests.DEFAULT_STEPS", 7)
+    monkeypatch.setattr("agents.hosted.commands.DEFAULT_STEPS", 7)
     shop = host(bot={"handoffs": [{"to": "other"}], "limits": limits}, other={"handoffs": [{"to": "bot"}]})
     model.respond = lambda asked: Calls(asked.tools[0], {"request": "Yours"})
     run = shop.run()

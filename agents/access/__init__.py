@@ -1,0 +1,1 @@
+"""What an agent may do: its keys, grants, rate limit and budgets."""

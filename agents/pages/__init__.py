@@ -1,1 +1,0 @@
-"""The pages of runs, for a tenant's members."""

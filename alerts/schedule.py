@@ -1,0 +1,119 @@
+"""When each subscription is told: after a burst has gathered, and then not again for a while."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+from django.urls import reverse
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+from django_scopes import scope
+
+from alerts.channels import slack
+from alerts.summary import ACTIONS, MOST_READ, Section, sections_for
+from approvals.models import AlertProgress, SlackChannel, Subscription
+from approvals.tenant_config import Policy, current_policy
+from connectors.outcomes import Done
+from infra.db.errors import DATABASE_LOST
+from infra.jobs.enqueue import enqueue
+from tenants import mail
+from tenants.models import AuditEvent, Seal, Tenant
+
+logger = logging.getLogger(__name__)
+
+ALERT = "approvals.alert"
+GATHER = timedelta(seconds=10)
+QUIET = timedelta(minutes=2)  # After a message. It is also the lease, and the pause after a failure.
+AT_A_TIME = 8  # For each sweep and queue. More would only pile up behind a slow server.
+WORTH_TELLING = {action for actions in ACTIONS.values() for action in actions}
+BEHIND = Q(newest__gt=F("told"))
+
+
+def note_news() -> None:
+    """Reads each chain from where it left off, so that trouble here holds up neither sealing nor another tenant."""
+    noted = Coalesce(Subquery(AlertProgress.of_all_tenants().filter(tenant=OuterRef("pk")).values("noted")), 0)
+    unread = Seal.of_all_tenants().filter(tenant=OuterRef("pk"), number__gt=OuterRef("noted"))
+    for tenant_id in Tenant.objects.annotate(noted=noted).filter(Exists(unread)).values_list("pk", flat=True):
+        try:
+            with scope(tenant=tenant_id), transaction.atomic():
+                _read_on(tenant_id)
+        except DATABASE_LOST:
+            raise
+        except Exception:
+            logger.exception("The alerts of tenant %s could not be noted", tenant_id)
+
+
+def _read_on(tenant_id: int) -> None:
+    progress, _is_new = AlertProgress.objects.select_for_update().get_or_create(tenant_id=tenant_id)
+    unread = Seal.objects.filter(number__gt=progress.noted).order_by("number")
+    if not (seals := dict(unread.values_list("event_id", "number")[:MOST_READ])):
+        return
+    first, progress.noted = progress.noted + 1, max(seals.values())
+    progress.save()
+    if AuditEvent.objects.filter(pk__in=seals, action__in=WORTH_TELLING).exists():
+        _note(tenant_id, first, progress.noted)
+
+
+def _note(tenant_id: int, first: int, last: int) -> None:
+    people = current_policy(tenant_id).supervisors if settings.SENDS_MAIL else ()
+    wanted = {(pk, None) for pk in people} | {(None, pk) for pk in SlackChannel.objects.values_list("pk", flat=True)}
+    missing = wanted - set(Subscription.objects.values_list("member", "channel"))
+    new = [Subscription(tenant_id=tenant_id, member_id=member, channel_id=channel) for member, channel in missing]
+    Subscription.objects.bulk_create(new, ignore_conflicts=True)
+    listening = Subscription.objects.all() if settings.SENDS_MAIL else Subscription.objects.filter(member=None)
+    idle, gathered_at = listening.exclude(BEHIND), timezone.now() + GATHER
+    idle.filter(not_before__lt=gathered_at).update(not_before=gathered_at)
+    idle.update(told=first - 1, newest=first - 1)
+    listening.update(newest=last)
+
+
+def dispatch_due() -> None:
+    due = Subscription.of_all_tenants().filter(BEHIND, not_before__lte=timezone.now()).order_by("not_before")
+    for queue, own in {"mail": due.filter(channel=None), "background": due.filter(member=None)}.items():
+        for tenant_id, pk in own.values_list("tenant", "pk")[:AT_A_TIME]:
+            enqueue(ALERT, tenant_id, pk, queue=queue)
+
+
+def _as_mail(sections: list[Section], policy: Policy) -> str:
+    paragraphs = []
+    for section in sections:
+        paragraphs += [section.heading.upper(), *(f"{line}\n{url}" for line, url in section.items)]
+        paragraphs += [_("See them all") + f"\n{section.rest}"] if section.rest else []
+    choices = settings.BASE_URL + reverse("preferences", args=[policy.tenant.slug])
+    return "\n\n".join([*paragraphs, "-- \n" + _("Choose what you get:") + f" {choices}\n"])
+
+
+def _send(subscription: Subscription, sections: list[Section], policy: Policy) -> str:
+    """What went wrong, if anything."""
+    title = f"{policy.tenant.name}: {', '.join(section.heading for section in sections)}"
+    if subscription.channel:
+        outcome = slack.post(subscription.channel, title, sections)
+        return "" if isinstance(outcome, Done) else outcome.message
+    try:
+        mail.send_now(policy.members[subscription.member_id or 0].handle, title, _as_mail(sections, policy))
+    except OSError as error:
+        return repr(error)
+    return ""
+
+
+def tell(tenant_id: int, subscription_id: int) -> None:
+    row = Subscription.objects.filter(pk=subscription_id)
+    due = row.filter(BEHIND, not_before__lte=timezone.now())
+    subscription = due.select_related("channel", "member__user").first()
+    if subscription is None or not due.update(not_before=timezone.now() + QUIET):
+        return
+    policy, listener = (
+        current_policy(tenant_id),
+        subscription.channel or (subscription.member and subscription.member.user),
+    )
+    with translation.override(getattr(listener, "language", "") or policy.tenant.language):
+        if not (sections := sections_for(subscription, policy)):
+            row.update(told=subscription.newest, not_before=timezone.now() + GATHER)
+        elif trouble := _send(subscription, sections, policy):
+            logger.warning("An alert for subscription %s did not get through: %s", subscription_id, trouble)
+            row.update(trouble=trouble)
+        else:
+            row.update(told=subscription.newest, trouble="")

@@ -1,0 +1,1 @@
+"""Works out a proposal's totals, warnings and approvers. It changes nothing."""

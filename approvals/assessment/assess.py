@@ -1,0 +1,117 @@
+"""What the configuration and the neighbouring proposals make of a proposal. It changes nothing."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from approvals.assessment.authority import Authority
+from approvals.assessment.totals_and_duplicates import Neighbours
+from approvals.assessment.upgrade_waiver import Waiver
+from approvals.checks.results import flags_of
+from approvals.flags import Flag, obstacle
+from approvals.models import Decision, Proposal
+from approvals.rules.engine import Ruling, ruling_on
+from approvals.rules.gaps import gaps_in
+from approvals.tenant_config import Policy
+from tenants.audit.audit_log import digest
+
+Values = dict[str, Any]
+
+ON_HOLD = "On hold after a restore from a backup, until an admin releases it"
+RESTORED = "Restored from a backup, so it may have been carried out already"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    values: Values  # The columns as they should be.
+    ruling: Ruling
+    authority: Authority
+    has_new_warning: bool
+
+    @property
+    def obstacle(self) -> str:
+        return obstacle(self.values["flags"])
+
+    @property
+    def is_cleared(self) -> bool:
+        return not self.authority.outstanding and not self.obstacle
+
+
+def assess(
+    proposal: Proposal,
+    policy: Policy,
+    changes: Values | None = None,
+    *,
+    approvals: Sequence[Decision] = (),
+    entering: bool = False,
+    may_be_automatic: bool = False,
+) -> Assessment:
+    """Assesses the proposal as it would be with `changes`, which the result's values include."""
+    draft, values, kind = copy.copy(proposal), {}, policy.kind_of(proposal)
+
+    def take(more: Values) -> None:
+        values.update(more)
+        vars(draft).update(more)
+
+    take(changes or {})
+    take({"config_version": policy.tenant.config_version})
+    take({"connection_id": kind.connection_id, "target_digest": kind.target_digest})
+    take(_deadline(draft, kind.due_in))
+    take(_checks_to_run(draft, policy, entering=entering))
+    take({"is_outdated": False, "tool_digest": draft.tool_digest or policy.tool_digest_of(draft)})
+    neighbours = Neighbours(draft, entering=entering)
+    take(neighbours.totals())
+
+    flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *neighbours.unknown_siblings()]
+    flags += policy.objections_to_target(draft)
+    flags += neighbours.duplicates(arriving=proposal._state.adding or proposal.is_settled)
+    if entering:
+        flags += neighbours.rejections()
+    else:
+        flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
+    rules, waiver = policy.rules_of(kind), Waiver(proposal, draft)
+    flags = waiver.without_waived(flags + gaps_in(rules, draft, policy))
+    needs_person = bool(flags) or not may_be_automatic or policy.needs_person(kind)
+    ruling = ruling_on(draft, rules, policy, needs_person=needs_person)
+    flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))
+    take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied]})
+    take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
+    take(waiver.columns())
+
+    authority = Authority(draft, policy, approvals)
+    take(authority.columns())
+    return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in draft.flags))
+
+
+def after_a_restore(draft: Proposal) -> list[Flag]:
+    if draft.is_on_hold:
+        return [
+            Flag(
+                code="restored",
+                message=ON_HOLD,
+                blocks=True,
+            )
+        ]
+    return [Flag(code="restored", message=RESTORED)] if draft.restored_at else []
+
+
+def _deadline(draft: Proposal, due_in: int | None) -> Values:
+    due_at = draft.expires_at
+    if due_in:
+        due_at = min(due_at, draft.queued_at + timedelta(seconds=due_in))
+    return {"due_at": due_at, "is_escalated": draft.is_escalated and due_at <= timezone.now()}
+
+
+def _checks_to_run(draft: Proposal, policy: Policy, *, entering: bool) -> Values:
+    """Results belong to one payload and one set of checks, and are dropped when either changes."""
+    checks = policy.checks_of(policy.kind_of(draft))
+    wanted = digest([draft.payload, [check.fingerprint for check in checks]]) if checks else ""
+    check_at = timezone.now() if checks else None
+    if checks and wanted == draft.checks_digest:
+        return {"check_at": check_at} if entering else {}
+    nothing_yet: Values = {"check_results": [], "checked_at": None, "unreachable_since": None}
+    return nothing_yet | {"checks_digest": wanted, "check_at": check_at} | ({} if checks else {"verified_name": ""})

@@ -1,0 +1,140 @@
+"""What other proposals of its family mean for one: totals, duplicates, and earlier trouble on its subject."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.flags import Flag
+from approvals.models import COMMITTED, Decision, Proposal, State, Verdict
+from infra.db import sql
+
+CUSTOMER_WINDOW = timedelta(days=30)
+DUPLICATE_WINDOW = timedelta(hours=24)
+LARGEST_TOTAL = 2**63 - 1
+BILLION = 10**9
+ALIKE = "Same customer and amount within a day"
+
+_COMMITTED = f"state IN ({', '.join(repr(state.value) for state in COMMITTED)})"
+_OLDER = "(state = 'pending' AND (created_at, id) < (:created_at, :id))"
+OTHERS = "FROM approvals_proposal WHERE tenant_id + 0 = :tenant AND family = :family AND id <> :id"
+
+
+def _summary(is_in_total: str, is_twin: str) -> str:
+    """The columns of `Summary`. An amount is summed in two halves, since SQLite raises where a sum overflows."""
+    in_total = f"FILTER (WHERE {is_in_total} AND currency = :currency AND ({_COMMITTED} OR {_OLDER}))"
+    # One on hold may have been paid since its backup was made, whatever its state.
+    twins = [f"({_COMMITTED} OR is_on_hold)", "state = 'executed' AND needs_attention", _OLDER, "state = 'pending'"]
+    twins.append(f"id = :named AND ({_COMMITTED} OR is_on_hold OR state = 'pending')")
+    billions = f"amount_minor / {BILLION}"
+    sums = [f"COALESCE(SUM({half}) {in_total}, 0)" for half in (billions, f"amount_minor - {billions} * {BILLION}")]
+    return ", ".join([*sums, *(f"MAX(CAST(id AS TEXT)) FILTER (WHERE {is_twin} AND {each})" for each in twins)])
+
+
+_SAME_PAYMENT = "amount_minor = :amount AND currency = :currency AND created_at BETWEEN :day_before AND :day_after"
+SUMMARIES = f"""
+    SELECT {_summary("TRUE", "TRUE")},
+        COUNT(*) FILTER (WHERE state = 'unknown'), COUNT(*) FILTER (WHERE state = 'rejected'), 1 AS position
+    {OTHERS} AND subject_key = :subject AND :subject <> ''
+    UNION ALL
+    SELECT {_summary("created_at >= :since", _SAME_PAYMENT)}, 0, 0, 2
+    {OTHERS} AND customer_key = :customer AND :customer <> '' AND created_at >= :earliest
+        AND (subject_key <> :subject OR :subject = '')
+    ORDER BY position
+"""
+
+
+class Summary(NamedTuple):
+    """Of the others on a subject, or of a customer's on other subjects. A twin is given as the newest one's id."""
+
+    billions: int
+    rest: int
+    committed_twin: str | None
+    late_twin: str | None  # One that people took to have failed, and that happened after all.
+    older_pending_twin: str | None
+    pending_twin: str | None
+    named_twin: str | None  # The one that the proposal's warning names, if it still counts.
+    unknown: int
+    rejected: int
+
+    @property
+    def total(self) -> int:
+        return int(self.billions) * BILLION + int(self.rest)
+
+
+def identity(proposal: Proposal) -> dict[str, Any]:
+    """The parameters by which a statement finds a proposal's neighbours."""
+    keys = {"subject": proposal.subject_key, "customer": proposal.customer_key, "amount": proposal.amount_minor}
+    return keys | {
+        "tenant": proposal.tenant_id,
+        "family": proposal.family,
+        "id": proposal.pk,
+        "created_at": proposal.created_at,
+    }
+
+
+def on_same_subject(proposal: Proposal) -> QuerySet[Proposal]:
+    same = Proposal.objects.filter(subject_key=proposal.subject_key, family=proposal.family).exclude(pk=proposal.pk)
+    return same if proposal.subject_key else same.none()
+
+
+class Neighbours:
+    """The database sums them up in one statement. The caller holds the subject's and the customer's lock."""
+
+    def __init__(self, proposal: Proposal, *, entering: bool) -> None:
+        self.proposal, self.entering = proposal, entering
+        self.warning = None if entering else next((f for f in proposal.flags if f["code"] == "duplicate"), None)
+        named = UUID(self.warning["proposal"]) if self.warning else None
+        since = timezone.now() - CUSTOMER_WINDOW
+        day_before, day_after = proposal.created_at - DUPLICATE_WINDOW, proposal.created_at + DUPLICATE_WINDOW
+        times = {"since": since, "day_before": day_before, "day_after": day_after, "earliest": min(since, day_before)}
+        rows = sql.run_named(SUMMARIES, identity(proposal) | times | {"currency": proposal.currency, "named": named})
+        self.subject, self.customer = (Summary(*row[:-1]) for row in rows)
+
+    def totals(self) -> dict[str, int]:
+        """The subject's count for the customer too, whomever they name, so that no spelling slips under a total."""
+        by_subject = (self.proposal.amount_minor or 0) + self.subject.total
+        by_customer = by_subject + self.customer.total
+        return {
+            "subject_total_minor": min(by_subject, LARGEST_TOTAL),
+            "customer_total_minor": min(by_customer, LARGEST_TOTAL),
+        }
+
+    def unknown_siblings(self) -> list[Flag]:
+        if not self.subject.unknown:
+            return []
+        unknown = on_same_subject(self.proposal).filter(state=State.UNKNOWN).order_by("created_at")
+        message = "An earlier action on this subject may have happened"
+        return [
+            Flag(code="unknown_sibling", message=message, proposal=str(pk))
+            for pk in unknown.values_list("pk", flat=True)
+        ]
+
+    def duplicates(self, *, arriving: bool) -> list[Flag]:
+        """Of two twins, the one that is approved second has the warning. Once raised, it stands."""
+        for message, others in [
+            (f"{self.proposal.subject} has another proposal", self.subject),
+            (ALIKE, self.customer),
+        ]:
+            warning = self.warning if self.warning and self.warning["message"] == message else None
+            if warning and (others.named_twin or self.proposal.state == State.APPROVED):
+                return [warning]
+            # A twin that was approved after this one has had the warning itself.
+            twin = others.late_twin if self.proposal.state == State.APPROVED else others.committed_twin
+            if self.entering:
+                twin = twin or (others.pending_twin if arriving else others.older_pending_twin)
+            if twin:
+                return [Flag(code="duplicate", message=message, proposal=str(UUID(twin)))]
+            if warning:
+                return [warning]
+        return []
+
+    def rejections(self) -> list[Flag]:
+        if not self.subject.rejected:
+            return []
+        rejected = on_same_subject(self.proposal).filter(state=State.REJECTED)
+        last = Decision.objects.filter(proposal__in=rejected, verdict=Verdict.REJECT, member__isnull=False).last()
+        message = f"One for {self.proposal.subject} was rejected before"
+        return [Flag(code="previously_rejected", message=message, proposal=str(last.proposal_id))] if last else []

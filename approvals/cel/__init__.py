@@ -1,0 +1,1 @@
+"""CEL, the language in which admins write conditions and mappings."""

@@ -1,0 +1,104 @@
+"""What supervisors do in the queue."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import datetime
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from approvals.assessment.assess import ON_HOLD, Assessment
+from approvals.assessment.authority import Authority
+from approvals.editing import edited_payload
+from approvals.errors import Conflict, Invalid, Outdated
+from approvals.kinds.base import Payload
+from approvals.lifecycle.locks import locked
+from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
+from approvals.lifecycle.queries import standing_approvals
+from approvals.lifecycle.reassessment import reassess, requeue
+from approvals.lifecycle.transitions import as_approved, record_decision
+from approvals.lifecycle.withdraw_and_expire import withdraw_followers
+from approvals.lifecycle.write import change
+from approvals.models import Proposal, State, Verdict
+from approvals.tenant_config import Policy, policy_of
+from tenants.audit.audit_log import digest
+from tenants.models import Member
+from tenants.retelling import retold
+
+
+def approve(member: Member, proposal_id: UUID, *, version: int, shown_at: datetime | None = None) -> Proposal:
+    return edit(member, proposal_id, version=version, typed={}, shown_at=shown_at)
+
+
+def edit(
+    member: Member, proposal_id: UUID, *, version: int, typed: Mapping[str, str], shown_at: datetime | None = None
+) -> Proposal:
+    """Changes the terms, if `typed` does, and approves the result."""
+    policy = policy_of(member.tenant)
+    with locked(proposal_id) as proposal:
+        require_supervisor(member)
+        require_state(proposal, policy, version, State.PENDING)
+        assessment = reassess(proposal, policy)
+        if proposal.version != version:
+            raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
+        payload = edited_payload(policy.kind_of(proposal), proposal.payload, typed) if typed else proposal.payload
+        is_edited = payload != proposal.payload
+        if is_edited:
+            assessment = _change_terms(proposal, policy, member, payload)
+        if assessment.obstacle:
+            raise Invalid(
+                [("", _("These terms cannot be approved. %s") % retold(assessment.obstacle, proposal.currency))]
+            )
+        holder = assessment.authority.holder_for(member)
+        if holder is None:
+            raise assessment.authority.refusal_for(member)
+        # Nobody approves a warning that they have not seen, even one that their own edit brought up.
+        if not (is_edited and assessment.has_new_warning):
+            _approve(proposal, policy, member, holder, assessment.authority.with_approval(member, holder), shown_at)
+    return proposal
+
+
+def _change_terms(proposal: Proposal, policy: Policy, member: Member, payload: Payload) -> Assessment:
+    if proposal.sent_under_key:
+        raise Invalid([("", _("These terms were sent once already, and may have been acted on. They cannot change."))])
+    before = proposal.payload
+    terms = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
+    assessment = requeue(proposal, policy, terms | asdict(policy.kind_of(proposal).shape.keys(payload)))
+    change(proposal, "edited", assessment.values, actor=member, text={"before": before, "after": payload})
+    return assessment
+
+
+def _approve(
+    proposal: Proposal, policy: Policy, member: Member, holder: Member, after: Authority, shown_at: datetime | None
+) -> None:
+    absent = None if holder == member else holder
+    record_decision(
+        proposal, policy, Verdict.APPROVE, by=member.handle, member=member, on_behalf_of=absent, shown_at=shown_at
+    )
+    data = {"payload_digest": digest(proposal.payload)} | ({"on_behalf_of": absent.pk} if absent else {})
+    change(proposal, "approved", after.columns() if after.outstanding else as_approved(policy), actor=member, data=data)
+
+
+def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> Proposal:
+    policy = policy_of(member.tenant)
+    with locked(proposal_id) as proposal:
+        require_supervisor(member)
+        require_state(proposal, policy, version, State.PENDING)
+        if proposal.is_on_hold:  # The agent would be told that nothing was done.
+            raise Conflict(retold(ON_HOLD))
+        reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
+        record_decision(proposal, policy, Verdict.REJECT, by=member.handle, member=member, reason=reason)
+        change(proposal, "rejected", {"state": State.REJECTED}, actor=member, text={"reason": reason})
+        withdraw_followers(proposal)
+    return proposal
+
+
+def undo(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
+    """Any supervisor can stop an approved action. Of one that is still pending, only an approver."""
+    policy = policy_of(member.tenant)
+    with locked(proposal_id) as proposal:
+        require_supervisor(member)
+        has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
+        require_state(proposal, policy, version, State.APPROVED, *([State.PENDING] if has_approved else []))
+        change(proposal, "undone", requeue(proposal, policy).values, actor=member)
+    return proposal

@@ -1,0 +1,48 @@
+"""What must be so before a person may act on a proposal."""
+
+from django.utils.translation import gettext as _
+
+from approvals.errors import Conflict, Invalid, NotAllowed
+from approvals.models import Decision, Proposal, State
+from approvals.tenant_config import Policy
+from formats.json_values import faults
+from tenants.models import Member
+
+LONGEST_REASON = 2000
+
+
+def require_supervisor(member: Member) -> None:
+    if not member.is_supervisor:
+        raise NotAllowed(_("Only a supervisor can decide proposals."))
+
+
+def require_state(proposal: Proposal, policy: Policy, version: int, *states: str) -> None:
+    if proposal.state not in states:
+        raise Conflict(_what_became_of(proposal, policy))
+    if proposal.version != version:
+        raise Conflict(_("The proposal has changed since you saw it. Look at it again."))
+    if proposal.has_run_out:
+        raise Conflict(_("The proposal has expired."))
+
+
+def _what_became_of(proposal: Proposal, policy: Policy) -> str:
+    last = Decision.objects.filter(proposal=proposal, voided=False).last()
+    values = {
+        "state": proposal.get_state_display().lower(),
+        "who": last and (policy.name_of(last.member_id) if last.member_id else last.by),
+    }
+    if last and proposal.state not in (State.PENDING, State.EXPIRED, State.WITHDRAWN):
+        return _("%(who)s has already decided, and the proposal is now %(state)s.") % values
+    return _("That cannot be done, because the proposal is %(state)s.") % values
+
+
+def written_reason(reason: str, *, if_missing: str) -> str:
+    reason = reason.replace("\r\n", "\n").strip()
+    causes = [cause for _path, cause in faults(reason)]
+    if not reason:
+        causes.append(if_missing)
+    if len(reason) > LONGEST_REASON:
+        causes.append(_("Must have %d characters at most.") % LONGEST_REASON)
+    if causes:
+        raise Invalid(("reason", cause) for cause in causes)
+    return reason

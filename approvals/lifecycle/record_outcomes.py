@@ -1,0 +1,59 @@
+"""What an attempt's success or trouble does to a proposal. The caller holds its locks."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from approvals.actions.lookup_schedule import next_look
+from approvals.actions.retry_schedule import next_step
+from approvals.assessment.assess import Values
+from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
+from approvals.lifecycle.write import change
+from approvals.models import Proposal, State
+from approvals.tenant_config import Policy
+from connectors.outcomes import Ambiguous, Done, Refused, Trouble
+
+
+def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, looked_up: bool = False) -> None:
+    previous, same_key = proposal.state, key == proposal.key
+    if outcome.is_provisional and (proposal.refused_by_target or not same_key):
+        return  # A stalled worker's news, which the target's later word has overtaken.
+    if previous == State.EXECUTED and same_key:
+        if proposal.result is None and outcome.result is not None:  # A person had resolved it.
+            change(proposal, "confirmed", {"result": outcome.result})
+        return
+    # Anywhere but here, people have been told something else, and may have acted on it.
+    late = previous != (State.UNKNOWN if looked_up else State.EXECUTING) or not same_key
+    values: Values = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
+    look_at = next_look(proposal, policy, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
+    values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
+    if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
+        values["version"] = proposal.version + 1
+    change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
+    release_followers(proposal)
+
+
+def stumble(proposal: Proposal, policy: Policy, trouble: Trouble) -> None:
+    step = next_step(proposal, policy.kind_of(proposal).connection, trouble)
+    values: Values = {
+        "may_have_happened": proposal.may_have_happened or isinstance(trouble, Ambiguous),
+        "sent_under_key": proposal.sent_under_key or trouble.reached_target,
+    }
+    if isinstance(step, timedelta):
+        values |= {"lease": None, "run_at": timezone.now() + step}
+        change(proposal, "postponed", values, data={"code": trouble.code}, text={"reason": trouble.message})
+    else:
+        values["refused_by_target"] = step == State.FAILED and isinstance(trouble, Refused)
+        end(proposal, step, trouble, values)
+
+
+def end(proposal: Proposal, state: State, trouble: Trouble, values: Values | None = None) -> None:
+    message = trouble.message
+    if state == State.UNKNOWN and not isinstance(trouble, Ambiguous):
+        message += " An earlier attempt may have worked."
+    ending = {"state": state, "error": {"code": trouble.code, "message": message}, "needs_attention": True}
+    if state == State.UNKNOWN:
+        ending["look_at"] = timezone.now()
+    change(proposal, state.value, ending | (values or {}), data={"code": trouble.code}, text={"reason": message})
+    if state == State.FAILED:
+        withdraw_followers(proposal)

@@ -1,0 +1,60 @@
+"""The moves that several changes share."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from approvals.assessment.assess import Values
+from approvals.lifecycle import queries
+from approvals.models import Decision, Proposal, State, Verdict
+from approvals.tenant_config import Policy
+from tenants.models import Member
+
+
+def record_decision(
+    proposal: Proposal,
+    policy: Policy,
+    verdict: Verdict,
+    *,
+    by: str,
+    member: Member | None = None,
+    on_behalf_of: Member | None = None,
+    reason: str = "",
+    shown_at: datetime | None = None,
+) -> None:
+    decision = Decision(
+        tenant_id=proposal.tenant_id,
+        proposal_id=proposal.pk,
+        member=member,
+        on_behalf_of=on_behalf_of,
+        by=by,
+        verdict=verdict,
+        reason=reason,
+        version=proposal.version,
+        line=str(policy.line_of(proposal)),
+        waited=timezone.now() - proposal.queued_at,
+        looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
+        over_warning=bool(proposal.flags),
+    )
+    queries.insert(decision)
+
+
+def void_approvals(proposal: Proposal) -> None:
+    Decision.objects.filter(proposal=proposal, verdict=Verdict.APPROVE, voided=False).update(voided=True)
+
+
+def void_and_raise_version(proposal: Proposal) -> Values:
+    void_approvals(proposal)
+    return {"version": proposal.version + 1, "is_carried_over": False, "waived_flags": None}
+
+
+def as_pending(proposal: Proposal) -> Values:
+    """Any return to the queue renews the deadlines."""
+    if proposal.state == State.PENDING:
+        return {}
+    return {"state": State.PENDING, "approved_at": None, "expires_at": timezone.now() + proposal.lifetime}
+
+
+def as_approved(policy: Policy) -> Values:
+    now = timezone.now()
+    return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=policy.tenant.undo_seconds)}

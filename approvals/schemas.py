@@ -1,0 +1,107 @@
+"""A proposal as programs see it, in the API and in webhooks."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import translation
+from pydantic import BaseModel, Field
+
+from approvals.models import Decision, Proposal, State
+from approvals.tenant_config import Policy
+from infra.db import sql
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+class DecisionOut(BaseModel):
+    by: str = Field(description="An e-mail address, or a rule's name.")
+    on_behalf_of: str | None
+    verdict: Literal["approve", "reject"]
+    reason: str | None
+    version: int
+    voided: bool = Field(description="An approval stops counting when the proposal gets a new version.")
+    at: datetime
+
+
+class ProposalOut(BaseModel):
+    id: UUID
+    kind: str
+    state: State
+    settled: bool = Field(description="True when executed, failed, rejected, expired or withdrawn.")
+    version: int
+    sequence: int = Field(description="Rises with every change.")
+    line: str = Field(description="The sentence on the supervisor's card.")
+    payload: dict[str, Any]
+    original_payload: dict[str, Any] | None = Field(description="Null unless a supervisor edited the payload.")
+    flags: list[Notice] = Field(description="The warnings on the card.")
+    approvals_needed: int
+    decisions: list[DecisionOut]
+    result: Any = Field(description="The target's answer.")
+    error: Notice | None = Field(description="Set when failed or unknown.")
+    after: UUID | None
+    metadata: dict[str, Any]
+    trace_id: str | None
+    url: str = Field(description="The proposal's page, for people.")
+    created_at: datetime
+    expires_at: datetime
+
+
+def decisions_of(proposal: Proposal, policy: Policy) -> list[DecisionOut]:
+    # A proposal that has never changed has none, which spares each submission a query.
+    decisions: Iterable[Decision] | None = getattr(proposal, "_prefetched_objects_cache", {}).get("decisions")
+    if decisions is None:
+        decisions = (
+            sql.select(Decision, "proposal_id = %s", proposal.pk, after="ORDER BY id") if proposal.sequence > 1 else []
+        )
+    return [
+        DecisionOut.model_validate(
+            {
+                "by": decision.by,
+                "on_behalf_of": policy.members[decision.on_behalf_of_id].handle if decision.on_behalf_of_id else None,
+                "verdict": decision.verdict,
+                "reason": decision.reason or None,
+                "version": decision.version,
+                "voided": decision.voided,
+                "at": decision.at,
+            }
+        )
+        for decision in decisions
+    ]
+
+
+def represent(proposal: Proposal, policy: Policy) -> ProposalOut:
+    kind = policy.kind_of(proposal)
+    return ProposalOut(
+        id=proposal.pk,
+        kind=kind.name,
+        state=State(proposal.state),
+        settled=proposal.is_settled,
+        version=proposal.version,
+        sequence=proposal.sequence,
+        line=str(policy.line_of(proposal)),
+        payload=proposal.payload,
+        original_payload=proposal.original_payload,
+        flags=proposal.flags,
+        approvals_needed=proposal.approvals_needed,
+        decisions=decisions_of(proposal, policy),
+        result=proposal.result,
+        error=proposal.error,
+        after=proposal.after_id,
+        metadata=proposal.metadata,
+        trace_id=proposal.trace_id or None,
+        url=settings.BASE_URL + policy.path_of(proposal),
+        created_at=proposal.created_at,
+        expires_at=proposal.expires_at,
+    )
+
+
+def in_english(proposal: Proposal, policy: Policy) -> dict[str, Any]:
+    """For a program, whatever the language of the person whose click set it off."""
+    with translation.override("en"):
+        return represent(proposal, policy).model_dump(mode="json")

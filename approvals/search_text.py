@@ -1,0 +1,46 @@
+"""What the history is searched by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Q
+
+from approvals.models import Proposal
+from formats.folding import folded
+from formats.hidden_text import one_line
+from formats.ids import id_key
+
+REFERENCE_FIELDS = ("reference", "id")
+LONGEST_TEXT = 60_000
+
+
+def with_id(text: str) -> Q:
+    """The proposals whose subject or customer it is, in any spelling."""
+    return Q(subject_key=key) | Q(customer_key=key) if (key := id_key(text)) else Q(pk=None)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value not in (None, ""):
+        yield str(value)
+
+
+def with_words(search_text: str, *values: Any) -> str:
+    """It only grows, so that a proposal is still found by what it said before an edit."""
+    new = dict.fromkeys(f" {folded(leaf)} " for leaf in _leaves(list(values)))
+    return search_text + "".join(words for words in new if words not in search_text)[:LONGEST_TEXT]
+
+
+def reference_in(result: Any) -> str:
+    fields = result if isinstance(result, dict) else {}
+    return one_line(
+        str(next((fields[name] for name in REFERENCE_FIELDS if isinstance(fields.get(name), str | int)), ""))
+    )[:100]
+
+
+def columns_after(proposal: Proposal, values: dict[str, Any], remark: str = "") -> dict[str, str]:
+    columns = {"reference": reference_in(values["result"])} if "result" in values else {}
+    text = with_words(proposal.search_text, values.get("payload"), values.get("verified_name"), columns, remark)
+    return columns | ({"search_text": text} if text != proposal.search_text else {})

@@ -1,0 +1,179 @@
+"""A tenant's configuration, loaded once for each version of it. Its rows are shared: never change them."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.functional import cached_property
+from django.utils.text import get_text_list
+from django.utils.translation import gettext as _
+from django_scopes import ScopeError, get_scope
+
+from approvals.flags import Flag
+from approvals.kinds import BUILT_IN
+from approvals.kinds.line import Line
+from approvals.models import Check, Kind, Lookup, Proposal, Rule
+from connectors.network.address_guard import may_coincide
+from infra.db import sql
+from tenants.audit.audit_log import digest
+from tenants.models import Connection, Member, Principal, StandIn, Team, Tenant, Tool
+
+# Grants belong to the app above. Its receiver answers with an agent's id, a connection's id and a tool for each.
+granted_writes = Signal()
+
+
+class Policy:
+    def __init__(self, tenant: Tenant) -> None:
+        self.tenant = tenant
+        self.connections = {each.pk: each for each in Connection.objects.filter(is_active=True)}
+        self.kinds = {kind.pk: kind for kind in Kind.objects.select_related("connection")}
+        self.tools = {(tool.connection_id, tool.name): tool for tool in Tool.objects.select_related("connection")}
+        self.members = {member.pk: member for member in Member.objects.select_related("user")}
+        self.supervisors = {
+            pk: member
+            for pk, member in self.members.items()
+            if member.is_supervisor and member.is_active and not member.is_invited and member.user.is_active
+        }
+        self.names = dict(Principal.objects.values_list("pk", "name"))
+        self.agent_names = {pk: name for pk, name in self.names.items() if pk not in self.members}
+        self.teams = dict(Team.objects.values_list("pk", "name"))
+        self.rules = {rule.name: rule for rule in Rule.objects.filter(is_active=True).select_related("agent", "team")}
+        self._stand_ins = list(StandIn.objects.filter(ends_at__gt=timezone.now()))
+        self._teams_of: dict[int, set[int]] = {}
+        for member_id, team_id in Member.objects.filter(teams__isnull=False).values_list("pk", "teams"):
+            self._teams_of.setdefault(member_id, set()).add(team_id)
+        self.suspended = dict(Principal.objects.filter(is_suspended=True).values_list("pk", "name"))
+        self.lookups = {lookup.kind_id: lookup for lookup in Lookup.objects.select_related("connection")}
+        self._checks = [
+            Check(kind=kind, connection=kind.connection, **built_in)
+            for kind in self.kinds.values()
+            for built_in in (kind.recipe.checks if kind.recipe else ())
+        ]
+        self._checks += Check.objects.select_related("connection")
+        self._rules_of: dict[int, list[Rule]] = {}
+        self._guarded = {
+            kind.connection.connector.address_of(kind.action_tool): kind
+            for kind in self.kinds.values()
+            if kind.family in BUILT_IN
+        }
+
+    # A row can be younger than the policy in hand by a few milliseconds, hence the fall-backs.
+    def kind_of(self, proposal: Proposal) -> Kind:
+        return self.kinds.get(proposal.kind_id) or proposal.kind
+
+    def name_of(self, principal_id: int) -> str:
+        return self.names.get(principal_id) or Principal.objects.get(pk=principal_id).name
+
+    def acting_for(self, name: str, absent_id: int | None) -> str:
+        if absent_id is None:
+            return name
+        return _("%(deputy)s for %(absent)s") % {"deputy": name, "absent": self.name_of(absent_id)}
+
+    def path_of(self, proposal: Proposal) -> str:
+        """Of its page. Reversing it would take longer than the rest of a row."""
+        return f"/t/{self.tenant.slug}/proposals/{proposal.pk}/"
+
+    def line_of(self, proposal: Proposal) -> Line:
+        return self.kind_of(proposal).shape.line(proposal.payload, proposal.verified_name)
+
+    def rules_of(self, kind: Kind) -> list[Rule]:
+        if kind.pk not in self._rules_of:
+            self._rules_of[kind.pk] = [rule for rule in self.rules.values() if rule.covers(kind)]
+        return self._rules_of[kind.pk]
+
+    def checks_of(self, kind: Kind) -> list[Check]:
+        return [check for check in self._checks if check.kind_id == kind.pk]
+
+    def kind_behind(self, connection: Connection, tool: str) -> Kind | None:
+        """The kind needing a person that this tool or webhook carries out, through any connection to that address."""
+        address = connection.connector.address_of(tool)
+        return next((kind for guarded, kind in self._guarded.items() if may_coincide(address, guarded)), None)
+
+    def is_braked(self, proposal: Proposal) -> bool:
+        paused = self.tenant.is_paused or self.kind_of(proposal).connection.is_paused
+        return paused or proposal.proposer_id in self.suspended
+
+    def needs_person(self, kind: Kind) -> bool:
+        always = kind.family in BUILT_IN or kind.is_tool_call
+        return always or self.kind_behind(kind.connection, kind.action_tool) is not None
+
+    def tool_of(self, proposal: Proposal) -> Tool | None:
+        """The one that a held call is for."""
+        kind = self.kind_of(proposal)
+        return self.tools.get((kind.connection_id, proposal.payload["tool"])) if kind.is_tool_call else None
+
+    def tool_digest_of(self, proposal: Proposal) -> str:
+        return digest(tool.accepted) if (tool := self.tool_of(proposal)) else ""
+
+    def objections_to_target(self, proposal: Proposal) -> list[Flag]:
+        kind = self.kind_of(proposal)
+        if not kind.is_tool_call:
+            removed = Flag(code="connection_removed", message=f"{kind.connection} was removed", blocks=True)
+            return [] if kind.connection.is_active else [removed]
+        if objection := self._objection_to_held_call(proposal, kind):
+            return [Flag(code="tool_changed", message=objection, blocks=True)]
+        if proposal.tool_digest != (accepted := self.tool_digest_of(proposal)):  # Each further change is a new warning.
+            return [
+                Flag(
+                    code="tool_changed",
+                    message=f"{proposal.payload['tool']} has changed since this was proposed",
+                    source=accepted,
+                )
+            ]
+        return []
+
+    def _objection_to_held_call(self, proposal: Proposal, kind: Kind) -> str:
+        """Why a call that the gateway held can no longer be made, if it cannot."""
+        name = proposal.payload["tool"]
+        if guarded := self.kind_behind(kind.connection, name):
+            return f"{name} now carries out {guarded}, which must be proposed as such"
+        tool = self.tool_of(proposal)
+        if tool is None or tool.offered is None or not kind.connection.is_active:
+            return f"{kind.connection} no longer offers {name}"
+        if (proposal.proposer_id, kind.connection_id, name) not in self._granted_writes:
+            return f"The agent may no longer call {name}"
+        return f"{name} has changed, and an admin has yet to accept that" if tool.is_suspended else ""
+
+    @cached_property
+    def _granted_writes(self) -> set[tuple[int, int, str]]:
+        answers: list[Any] = granted_writes.send(Policy)
+        return {write for _receiver, writes in answers for write in writes}
+
+    def teams_of(self, member_id: int) -> set[int]:
+        return self._teams_of.get(member_id, set())
+
+    def team_names(self, team_ids: Collection[int]) -> str:
+        return get_text_list([*sorted(self.teams.get(pk, "?") for pk in team_ids)], _("and"))
+
+    def covered_by(self, member_id: int) -> list[Member]:
+        """Those for whom the member stands in now. It is not passed on to the member's own stand-in."""
+        away = [each.absent_id for each in self._stand_ins if each.deputy_id == member_id and each.is_in_force]
+        return [self.supervisors[pk] for pk in away if pk in self.supervisors]
+
+    def paired_with(self, member_id: int) -> set[int]:
+        pairs = [{each.absent_id, each.deputy_id} for each in self._stand_ins if each.is_in_force]
+        return {other for pair in pairs if member_id in pair for other in pair - {member_id}}
+
+
+@lru_cache(maxsize=256)
+def _cached(tenant: Tenant, config_version: int) -> Policy:
+    return Policy(tenant)
+
+
+def policy_of(tenant: Tenant) -> Policy:
+    """Call it with that tenant in scope."""
+    if get_scope().get("tenant") != tenant.pk:
+        raise ScopeError(f"Tenant {tenant.pk} is not in scope.")
+    return _cached(tenant, tenant.config_version)
+
+
+@lru_cache(maxsize=256)
+def _tenant_at(tenant_id: int, config_version: int) -> Tenant:
+    return Tenant.objects.get(pk=tenant_id)
+
+
+def current_policy(tenant_id: int) -> Policy:
+    [(version,)] = sql.run("SELECT config_version FROM tenants_tenant WHERE id = %s", [tenant_id])
+    return policy_of(_tenant_at(tenant_id, version))

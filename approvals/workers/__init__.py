@@ -1,0 +1,1 @@
+"""What runs in the background: actions, checks, lookups and the sweep."""

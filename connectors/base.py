@@ -1,0 +1,167 @@
+"""What every connector offers."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
+
+from connectors.failures import safe_to_store, trouble_of_error
+from connectors.network.address_guard import ANY, place_of
+from connectors.network.client import Wire
+from connectors.outcomes import Blocked, Done, Outcome
+from connectors.recipes import Recipe
+from connectors.redaction import keys_in
+from connectors.tool_results import Definition, result_of
+from infra import encryption, event_loops
+
+Exchange = Callable[[Wire], Awaitable[Outcome]]
+
+
+class Endpoint(Protocol):
+    """What a connector knows of its connection. The `Connection` model is one."""
+
+    pk: Any
+    name: str
+    url: str
+    api: str
+    idempotent: bool
+    timeout_seconds: int
+    read_tools: list[str]
+    operations: dict[str, str]
+
+    @property
+    def credentials(self) -> dict[str, str]:
+        """Raises `encryption.Unreadable`."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """An exact request. It is stored as JSON, so that a retry sends the same again."""
+
+    key: str = ""
+    tool: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    body: str = ""
+    errors_are_refusals: bool = False
+    traceparent: str = ""
+    definition: Definition | None = None  # For a held call: it is sent only if its server still defines the tool so.
+
+
+class Connector(ABC):
+    """A subclass writes the coroutines that take a wire. Others call them only by the names that add the time-out
+    and hide credentials: `act` or `read` for `send`, `test` for `probe`, `look_up` for `find`, `relay` for `forward`.
+    """
+
+    label: ClassVar[StrOrPromise]
+    credential_names: ClassVar[tuple[str, ...]]
+    settings: ClassVar[tuple[str, ...]] = ()  # Those of api, operations and read_tools that it uses.
+    has_tools: ClassVar[bool] = True
+    acts: ClassVar[bool] = True
+    default_timeout: ClassVar[int] = 15
+    defines_own_tools: ClassVar[bool] = False  # The other end writes their descriptions, and can change them.
+    # For a connector that knows its service:
+    default_url: ClassVar[str] = ""
+    recipe: ClassVar[Recipe | None] = None
+    own_read_tools: ClassVar[dict[str, Definition]] = {}
+    is_always_idempotent: ClassVar[bool] = False
+    can_look_up: ClassVar[bool] = False
+    may_fail_late: ClassVar[bool] = False
+
+    def __init__(self, connection: Endpoint) -> None:
+        self.connection = connection
+
+    @abstractmethod
+    async def send(self, wire: Wire, call: Call) -> Outcome:
+        """May raise: the wire knows whether anything was sent."""
+
+    @abstractmethod
+    async def probe(self, wire: Wire) -> Outcome:
+        """Tries the connection without changing anything. The result is a sentence."""
+
+    @abstractmethod
+    def carries_key(self, call: Call) -> bool:
+        """Whether the idempotency key really reaches the target."""
+
+    async def find(self, wire: Wire, call: Call) -> Outcome:
+        """Done if it took effect, Refused if it failed, and Indeterminate if it is stuck. All else says nothing."""
+        return Blocked("not_found", "This type of connection cannot be asked.")
+
+    async def list_tools(self, wire: Wire) -> Outcome:
+        """The result maps each name to its definition."""
+        return Done(self.own_read_tools)
+
+    async def forward(self, wire: Wire, call: Call) -> Outcome:
+        """As `send`, for an agent. The result is an MCP result."""
+        outcome = await self.send(wire, call)
+        return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
+
+    def validate(self) -> None:
+        for name in ("api", "operations", "read_tools"):
+            if getattr(self.connection, name) and name not in self.settings:
+                raise ValidationError({name: _("A connection of this type does not use it.")})
+
+    def validate_use(self, tool: str, arguments: Mapping[str, object]) -> None:  # noqa: B027
+        """Refuses a tool and arguments that could never work, where that is known without asking."""
+
+    def secrets(self) -> list[str]:
+        return [*self.connection.credentials.values(), *keys_in(self.connection.url)]
+
+    def validate_credentials(self, credentials: Mapping[str, str]) -> None:
+        for name, value in credentials.items():
+            if name not in self.credential_names:
+                raise ValidationError({name: _("A connection of this type does not use it.")})
+            if not (value.isascii() and value.isprintable()):
+                raise ValidationError({name: _("Use only printable ASCII characters, on one line.")})
+
+    def act(self, call: Call) -> Outcome:
+        return self._run(lambda wire: self.send(wire, call), reuse=self.is_idempotent(call))
+
+    def read(self, call: Call) -> Outcome:
+        return self._run(lambda wire: self.send(wire, replace(call, errors_are_refusals=True)), reuse=True)
+
+    async def relay(self, call: Call) -> Outcome:
+        return await self._bounded(lambda wire: self.forward(wire, call), reuse=self.is_read(call.tool))
+
+    def start_listing(self) -> Future[Outcome]:
+        return event_loops.start(self._bounded(self.list_tools, reuse=True))
+
+    def is_read(self, tool: str) -> bool:
+        return tool in self.own_read_tools or (self.has_tools and tool in self.connection.read_tools)
+
+    def look_up(self, call: Call) -> Outcome:
+        return self._run(lambda wire: self.find(wire, call), reuse=True)
+
+    def address_of(self, tool: str) -> tuple[str, ...]:
+        """Method, place and tool, by which two connections that lead to the same action are recognised."""
+        if self.recipe and tool == self.recipe.tool:
+            return self.recipe.route[0], *place_of(self.connection.url.rstrip("/") + self.recipe.route[1]), ANY
+        return "POST", *place_of(self.connection.url), tool
+
+    def test(self) -> Outcome:
+        return self._run(self.probe, reuse=False)
+
+    def is_idempotent(self, call: Call) -> bool:
+        return (self.connection.idempotent or self.is_always_idempotent) and self.carries_key(call)
+
+    def _run(self, exchange: Exchange, *, reuse: bool) -> Outcome:
+        return event_loops.wait_for(self._bounded(exchange, reuse=reuse))
+
+    async def _bounded(self, exchange: Exchange, *, reuse: bool) -> Outcome:
+        """Within the time-out, and with every failure as an outcome."""
+        wire = Wire(reuse=reuse, timeout=self.connection.timeout_seconds)
+        try:
+            secrets = self.secrets()
+        except encryption.Unreadable as error:
+            return Blocked("credentials_unreadable", str(error))
+        try:
+            async with asyncio.timeout(wire.timeout):
+                outcome = await exchange(wire)
+        except Exception as error:
+            outcome = trouble_of_error(error, wire)
+        return safe_to_store(wire.outcome or outcome, secrets)

@@ -1,0 +1,51 @@
+"""Turns an exception into an outcome, and makes any outcome safe to store."""
+
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+
+from connectors.network.address_guard import AddressRefused
+from connectors.network.client import ReplyTooLarge, Wire
+from connectors.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble
+from connectors.redaction import without_secrets
+from formats.json_values import made_storable
+
+LONGEST_MESSAGE = 500
+
+
+def first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def trouble_of_error(error: Exception, wire: Wire) -> Trouble:
+    cause = first_cause(error)
+    if isinstance(cause, TimeoutError | httpx2.TimeoutException):
+        code, what = "timeout", f"no answer came within {wire.timeout:g} s"
+    elif isinstance(cause, httpx2.ConnectError | AddressRefused | ReplyTooLarge):
+        code, what = "cut_reply", str(cause).rstrip(".")
+    else:  # The text of other errors can quote a header.
+        code, what = "cut_reply", f"the reply was cut off or unreadable ({type(cause).__name__})"
+    if wire.sent:
+        return Ambiguous(code, f"The request was sent, but {what}.")
+    if isinstance(cause, AddressRefused):
+        return Blocked("address_refused", str(cause))
+    return NotTaken("unreachable", f"Could not reach the target: {what}.")
+
+
+def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
+    """Targets echo credentials in their replies, and send characters that no database takes."""
+
+    def safe(value: Any) -> Any:
+        return without_secrets(made_storable(value), secrets)
+
+    reply = outcome.reply
+    if isinstance(outcome, Done):
+        result = safe(outcome.result)
+        if reply:
+            reply = replace(reply, body=result if reply.body is outcome.result else safe(reply.body))
+        return replace(outcome, result=result, reply=reply)
+    reply = reply and replace(reply, body=safe(reply.body))
+    return replace(outcome, message=safe(outcome.message)[:LONGEST_MESSAGE], reply=reply)

@@ -1,0 +1,3 @@
+from connectors.mcp.connector import McpConnector
+
+__all__ = ["McpConnector"]

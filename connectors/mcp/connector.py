@@ -1,0 +1,157 @@
+"""A tool of an MCP server, over streamable HTTP."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+from django.utils.translation import gettext_lazy
+
+from connectors.base import Call, Connector
+from connectors.failures import first_cause, safe_to_store
+from connectors.mcp.sessions import Target, in_kept_session, session
+from connectors.network.client import Wire
+from connectors.outcomes import (
+    Ambiguous,
+    Blocked,
+    Done,
+    Outcome,
+    Refused,
+    Reply,
+    Trouble,
+    never_sent,
+    trouble_of_status,
+)
+from connectors.tool_results import Definition
+from formats.json_values import json_or_none
+
+if TYPE_CHECKING:
+    from mcp import Client
+    from mcp.types import CallToolResult
+
+MOST_PAGES = 50
+UNKNOWN_TOOL_OR_BAD_ARGUMENTS = (-32601, -32602)
+REFUSED_BY_THE_TRANSPORT = (-32020, -32022)  # Headers that do not match, and a revision that is not supported.
+DEFINING = {"title", "description", "input_schema", "output_schema", "annotations"}
+RELAYED = {"content", "structured_content", "is_error"}
+
+
+def _is_tool_call(request: httpx2.Request) -> bool:
+    return request.method == "POST" and json.loads(request.content).get("method") == "tools/call"
+
+
+async def _call_tool(client: "Client", call: Call) -> "CallToolResult":
+    meta: Any = {"traceparent": call.traceparent} if call.traceparent else None
+    return await client.call_tool(call.tool, call.arguments, meta=meta)
+
+
+def _outcome_of(result: "CallToolResult", call: Call) -> Outcome:
+    text = "\n".join(block.text for block in result.content if block.type == "text")
+    parsed = json_or_none(text) if result.structured_content is None else result.structured_content
+    # MCP has no status. These two keep a `done` that asks only for 200 from passing a tool's error.
+    reply = Reply(500 if result.is_error else 200, {}, text if parsed is None else parsed)
+    if result.is_error:
+        # A tool can pay and then throw, so its error is no proof that nothing happened.
+        return (Refused if call.errors_are_refusals else Ambiguous)("tool_error", f"The tool said: {text}", reply=reply)
+    return Done({"text": text} if parsed is None else parsed, reply=reply)
+
+
+def _relayed(result: "CallToolResult") -> Outcome:
+    return Done(result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED))
+
+
+async def _list_tools(client: "Client") -> Outcome:
+    tools: dict[str, Definition] = {}
+    cursor = None
+    for _ in range(MOST_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        for tool in page.tools:
+            tools[tool.name] = tool.model_dump(mode="json", by_alias=True, exclude_none=True, include=DEFINING)
+        if (cursor := page.next_cursor) is None:
+            return Done(tools)
+    return Blocked("too_many_tools", f"Its list of tools has more than {MOST_PAGES} pages.")
+
+
+class McpConnector(Connector):
+    label = gettext_lazy("MCP server")
+    credential_names = ("token",)
+    settings = ("read_tools",)
+    defines_own_tools = True
+
+    def carries_key(self, call: Call) -> bool:
+        return call.key in json.dumps(call.arguments)  # MCP has no key of its own.
+
+    async def send(self, wire: Wire, call: Call) -> Outcome:
+        async def use(client: "Client") -> Outcome:
+            if call.definition is not None and (objection := await self._change_of_tool(client, call)):
+                return objection
+            return _outcome_of(await _call_tool(client, call), call)
+
+        return await _judged(wire, self._in_own_session(wire, use), errors_are_refusals=call.errors_are_refusals)
+
+    async def _change_of_tool(self, client: "Client", call: Call) -> Outcome | None:
+        listed = safe_to_store(await _list_tools(client), self.secrets())  # As the accepted definition was stored.
+        if not isinstance(listed, Done):
+            return listed
+        if call.tool not in listed.result:
+            return Blocked("tool_changed", f"{self.connection.name} no longer offers {call.tool}")
+        if listed.result[call.tool] != call.definition:
+            return Blocked("tool_changed", f"{call.tool} has changed, and an admin has yet to accept that")
+        return None
+
+    async def forward(self, wire: Wire, call: Call) -> Outcome:
+        async def use(client: "Client") -> Outcome:
+            return _relayed(await _call_tool(client, call))
+
+        exchange = (
+            in_kept_session(wire, self._target, use) if self.is_read(call.tool) else self._in_own_session(wire, use)
+        )
+        return await _judged(wire, exchange, errors_are_refusals=self.is_read(call.tool))
+
+    async def list_tools(self, wire: Wire) -> Outcome:
+        return await _judged(wire, in_kept_session(wire, self._target, _list_tools))
+
+    async def probe(self, wire: Wire) -> Outcome:
+        outcome = await _judged(wire, self._in_own_session(wire, _list_tools))
+        if isinstance(outcome, Done):
+            wire.outcome = outcome = Done(f"Its tools are: {', '.join(outcome.result) or 'none'}.")
+        return outcome
+
+    @property
+    def _target(self) -> Target:
+        return Target(self.connection.pk, self.connection.url, self.connection.credentials.get("token", ""))
+
+    async def _in_own_session(self, wire: Wire, use: Callable[["Client"], Awaitable[Outcome]]) -> Outcome:
+        async with session(wire, self._target) as client:
+            wire.outcome = await use(client)
+            return wire.outcome
+
+
+async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusals: bool = False) -> Outcome:
+    from mcp.shared.exceptions import MCPError
+
+    wire.acts = _is_tool_call
+    try:
+        return await exchange
+    except Exception as error:
+        if not isinstance(cause := first_cause(error), MCPError):
+            raise
+        if isinstance(cause.__cause__, httpx2.RequestError):  # A kept session wraps what went wrong on the network.
+            raise cause.__cause__ from None
+        return _outcome_of_error(cause.code, cause.message, wire, errors_are_refusals=errors_are_refusals)
+
+
+def _outcome_of_error(code: int, said: str, wire: Wire, *, errors_are_refusals: bool) -> Outcome:
+    # Servers send an error that was raised inside a tool under these statuses too, and the tool may have acted first.
+    may_be_the_tools = wire.sent and wire.status in (400, 404, 422) and wire.is_json
+    if may_be_the_tools and not errors_are_refusals and code not in REFUSED_BY_THE_TRANSPORT:
+        trouble: Trouble = Ambiguous("tool_error", f"The server said: {said}")
+    elif wire.status is not None and wire.status >= 300:
+        # The status is the transport's, so a 404 says nothing of the record that was asked for.
+        trouble = replace(trouble_of_status(wire.status, said=said, retry_after=wire.retry_after), status=None)
+    elif errors_are_refusals and code in UNKNOWN_TOOL_OR_BAD_ARGUMENTS:
+        trouble = Refused("tool_error", f"The server said: {said}")
+    else:
+        trouble = Ambiguous("unclear_answer", f"The MCP exchange failed: {said}")
+    return trouble if wire.sent else never_sent(trouble, "handshake_failed")

@@ -1,0 +1,122 @@
+"""The HTTP client of every outgoing request."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
+from functools import cache
+from typing import Any
+
+import httpcore2
+import httpx2
+
+from connectors.network.address_guard import GuardedBackend
+from connectors.outcomes import Outcome
+
+LARGEST_REPLY = 1024 * 1024
+KEEP_ALIVE_SECONDS = 4  # Many servers close an idle connection after five.
+LONGEST_TIMEOUT = 120  # Seconds. deploy/compose.yaml gives a stopping worker a little more.
+
+
+class ReplyTooLarge(Exception):
+    pass
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """One for all, since each takes tens of milliseconds and most of a megabyte."""
+    return httpx2.create_ssl_context()
+
+
+class _GuardedTransport(httpx2.AsyncHTTPTransport):
+    def __init__(self, *, reuse: bool) -> None:
+        # httpx takes no network backend, so this builds the pool that its own constructor would.
+        self._pool = httpcore2.AsyncConnectionPool(
+            ssl_context=tls_context(),
+            max_connections=None,
+            max_keepalive_connections=64 if reuse else 0,
+            keepalive_expiry=KEEP_ALIVE_SECONDS,
+            network_backend=GuardedBackend(),
+        )
+
+
+@cache
+def _transport(loop: asyncio.AbstractEventLoop, *, reuse: bool) -> _GuardedTransport:
+    return _GuardedTransport(reuse=reuse)
+
+
+async def bounded(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > LARGEST_REPLY:
+            raise ReplyTooLarge("the reply is larger than 1 MiB")
+        yield chunk
+
+
+class _BoundedStream(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return bounded(self.stream)
+
+    async def aclose(self) -> None:
+        await self.stream.aclose()
+
+
+def own_headers(headers: Mapping[str, str]) -> httpx2.Headers:
+    merged = httpx2.Headers({"User-Agent": "Mehet", "Accept": "*/*"})
+    merged.update(headers)
+    merged["Accept-Encoding"] = "identity"
+    return merged
+
+
+def client_over(transport: httpx2.AsyncBaseTransport, headers: Mapping[str, str], timeout: float) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        transport=transport,
+        headers=own_headers(headers),
+        timeout=timeout,
+        max_redirects=0,  # The MCP SDK follows redirects by itself, up to this number.
+        trust_env=False,
+    )
+
+
+class Wire(httpx2.AsyncBaseTransport):
+    """The transport of one call. It remembers whether the request that acts ever left this machine.
+
+    A kept-alive connection can die just as it is used, which looks like a lost reply.
+    So only calls that are safe to repeat `reuse` one.
+    """
+
+    def __init__(self, *, reuse: bool, timeout: float) -> None:
+        self.reuse, self.timeout = reuse, timeout
+        self.acts: Callable[[httpx2.Request], bool] = lambda request: True
+        self.sent = False
+        self.status: int | None = None
+        self.retry_after = ""
+        self.is_json = False
+        self.outcome: Outcome | None = None  # Once set, it stands even if closing the session fails or hangs.
+
+    def client(self) -> httpx2.AsyncClient:
+        """For a provider's SDK."""
+        return client_over(self, {}, self.timeout)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        acts = self.acts(request)
+        # Until the acting request has left, the last answer of a handshake says why it did not.
+        watched = acts or (not self.sent and request.method == "POST")
+        if watched:
+            self.status = None
+        if acts:
+            request.extensions["trace"] = self._trace
+        response = await _transport(asyncio.get_running_loop(), reuse=self.reuse).handle_async_request(request)
+        if watched:
+            self.status, self.retry_after = response.status_code, response.headers.get("Retry-After", "")
+            self.is_json = "json" in response.headers.get("Content-Type", "").lower()
+        response.headers.pop("Content-Encoding", None)  # Not asked for, and unpacking would escape the size limit.
+        response.stream = _BoundedStream(response.stream)
+        return response
+
+    async def _trace(self, event: str, info: Mapping[str, Any]) -> None:
+        if event.endswith("send_request_headers.started"):
+            self.sent = True

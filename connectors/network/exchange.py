@@ -1,0 +1,31 @@
+"""Sends one plain HTTP request, and reads its reply as an outcome."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+
+from connectors.network.client import ReplyTooLarge, Wire, own_headers
+from connectors.outcomes import Done, Outcome, Reply, trouble_of_status
+from formats.json_values import json_or_none
+
+
+async def exchange(wire: Wire, method: str, url: str, headers: Mapping[str, str], **content: Any) -> Outcome:
+    """It needs no client, since no cookie is kept and no redirect followed."""
+    extensions = {"timeout": httpx2.Timeout(wire.timeout).as_dict()}
+    request = httpx2.Request(method, url, headers=own_headers(headers), extensions=extensions, **content)
+    response = await wire.handle_async_request(request)
+    body, is_whole = b"", True
+    try:
+        body = await response.aread()
+    except ReplyTooLarge:
+        is_whole = False
+    finally:
+        await response.aclose()
+    parsed, text = json_or_none(body), body.decode("utf-8-sig", errors="replace")
+    reply = Reply(response.status_code, dict(response.headers), text if parsed is None else parsed, is_whole)
+    if response.is_success:
+        return Done(parsed, reply=reply)
+    said, retry_after = " ".join(text.split()), response.headers.get("Retry-After", "")
+    return replace(trouble_of_status(response.status_code, said=said, retry_after=retry_after), reply=reply)

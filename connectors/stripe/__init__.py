@@ -1,0 +1,3 @@
+from connectors.stripe.connector import StripeConnector
+
+__all__ = ["StripeConnector"]

@@ -1,0 +1,1 @@
+"""Pure functions on values: money, durations, ids, JSON, YAML and text."""

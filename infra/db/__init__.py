@@ -1,0 +1,1 @@
+"""Database connections, errors and prepared SQL."""

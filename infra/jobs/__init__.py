@@ -1,0 +1,1 @@
+"""Queues background jobs, and shares the workers fairly between them."""

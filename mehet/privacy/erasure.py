@@ -1,0 +1,83 @@
+"""Erases one customer. The audit chain holds no text, so it stays valid."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from agents.models import Run
+from approvals import lifecycle
+from approvals.models import Proposal
+from approvals.tenant_config import Policy, current_policy
+from formats.ids import id_key
+from formats.mentions import Mentions
+from mehet.privacy import runs as traces
+from tenants.audit import audit_log
+from tenants.models import AuditText, Tenant
+
+SHORT_NUMBER = re.compile(r"[0-9.]{1,4}")
+TEXTS = ("search_text", "evidence", "metadata", "result", "error", "check_results")
+
+
+@dataclass(frozen=True)
+class Found:
+    mentions: Mentions  # For the others.
+    spellings: list[str]  # Of the customer's id.
+    proposals: list[Proposal]
+    others: list[Proposal]  # Other customers' proposals, which mention this one.
+    runs: list[Run]
+    trials: list[int]  # The audit texts of tools that an admin tried with their data.
+    busy: list[str]  # What is not over yet, and so cannot be erased.
+
+
+def find(customer_id: str, also: Sequence[str]) -> Found:
+    mentions, key = Mentions([customer_id, *also]), id_key(customer_id)
+    # On another customer's card, a short number is far more likely an amount or a count.
+    telling = Mentions([term for term in (customer_id, *also) if not SHORT_NUMBER.fullmatch(id_key(term))])
+    proposals = {row.pk: row for row in Proposal.objects.filter(customer_key=key)}
+    spellings = sorted({row.customer for row in proposals.values()})
+    subjects = {(row.family, row.subject_key) for row in proposals.values() if row.subject}
+    others = []
+    for row in Proposal.objects.filter(erased_at=None).exclude(customer_key=key).iterator():
+        if row.customer:
+            others += [row] if telling(row.payload, *(getattr(row, column) for column in TEXTS)) else []
+        elif (row.family, row.subject_key) in subjects or mentions(*(getattr(row, column) for column in TEXTS)):
+            proposals[row.pk] = row
+    trials = AuditText.objects.filter(event__action="tool.tried").values_list("pk", "content")
+    run_ids = set(traces.runs_mentioning(mentions))
+    runs = Run.objects.filter(Q(pk__in=run_ids) | Q(trace_id__in={row.trace_id for row in proposals.values()}))
+    busy = [f"proposal {row.pk} ({row.state})" for row in proposals.values() if not lifecycle.can_erase(row)]
+    busy += [f"run {run}" for run in runs.filter(traces.ACTIVE)]
+    tried = [pk for pk, text in trials if mentions(text)]
+    return Found(telling, spellings, list(proposals.values()), others, list(runs), tried, busy)
+
+
+def erase_proposal(policy: Policy, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
+    with transaction.atomic():
+        if is_erased := lifecycle.erase(policy, proposal_id, is_overdue=is_overdue):
+            traces.forget_callbacks([proposal_id])
+    return is_erased
+
+
+def erase(tenant: Tenant, found: Found) -> int:
+    """How many proposals were erased. Runs go first, since it is the proposals that lead to some of them."""
+    for run in found.runs:
+        traces.erase_run(run)
+    AuditText.objects.filter(pk__in=found.trials).delete()
+    policy = current_policy(tenant.pk)
+    for other in found.others:
+        with transaction.atomic():
+            lifecycle.erase_mentions(other.pk, found.mentions)
+            traces.erase_from_callbacks(other.pk, found.mentions)
+    count = sum(erase_proposal(policy, proposal.pk) for proposal in found.proposals)
+    audit_log.record(tenant, "customer_erased", tenant_id=tenant.pk, data={"proposals": count, "runs": len(found.runs)})
+    return count
+
+
+def still_mentioning(found: Found) -> list[Proposal]:
+    """The others whose terms cannot change."""
+    others = Proposal.objects.filter(pk__in=[each.pk for each in found.others])
+    return [each for each in others if found.mentions(each.payload, each.original_payload, each.verified_name)]

@@ -1,0 +1,1 @@
+"""Runs Mehet: the web server, the workers and the sweeper."""

@@ -1,0 +1,1 @@
+"""Everything that a person sees outside the admin."""

@@ -1,0 +1,1 @@
+"""A person's own pages: their tenants, preferences and stand-ins."""

@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_safe
+
+from approvals.tenant_config import policy_of
+from pages.access import member_view
+from pages.exports import files
+from pages.exports.streaming import JSON_LINES, download
+from pages.search import HistoryForm
+from tenants.audit.exporting import exported
+from tenants.models import Member
+
+FORMATS: dict[str, tuple[Any, str]] = {
+    "csv": (files.as_csv, "text/csv; charset=utf-8"),
+    "xlsx": (files.as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    "jsonl": (files.as_decisions, JSON_LINES),
+}
+
+
+@require_safe
+@member_view
+def history(request: HttpRequest, member: Member, ending: str) -> HttpResponseBase:
+    policy = policy_of(member.tenant)
+    form = HistoryForm(request.GET, policy)
+    proposals, causes = form.proposals(), [f"{field.label}: {error}" for field in form for error in field.errors]
+    if ending == "xlsx" and proposals[files.MOST_IN_A_WORKBOOK :].exists():
+        causes.append(
+            _("A workbook takes %d proposals. Choose fewer days, or take the CSV.") % files.MOST_IN_A_WORKBOOK
+        )
+    if causes:
+        return render(request, "pages/exports/no_export.html", {"causes": causes, "tenant": member.tenant}, status=400)
+    write, content_type = FORMATS[ending]
+    return download(member.tenant, write(proposals, policy), f"history-{timezone.localdate()}.{ending}", content_type)
+
+
+@require_safe
+@member_view
+def audit(request: HttpRequest, member: Member) -> HttpResponseBase:
+    if not (member.is_auditor or member.is_admin):  # It holds the configuration too.
+        raise PermissionDenied
+    return download(member.tenant, exported(member.tenant), f"audit-{timezone.localdate()}.jsonl", JSON_LINES)

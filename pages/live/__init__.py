@@ -1,0 +1,1 @@
+"""Tells open pages over a WebSocket what has changed."""

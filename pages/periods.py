@@ -1,0 +1,32 @@
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from approvals.tenant_config import Policy
+
+PERIODS = [("1", _("Today")), ("7", _("Last 7 days")), ("30", _("Last 30 days")), ("90", _("Last 90 days"))]
+
+
+class PeriodForm(forms.Form):
+    usual = "7"
+
+    days = forms.ChoiceField(label=_("Period"), choices=PERIODS, required=False)
+    agent = forms.ChoiceField(label=_("Agent"), required=False)
+
+    def __init__(self, query: Any, policy: Policy) -> None:
+        super().__init__({"days": self.usual} | query.dict())
+        self.agents = {name: pk for pk, name in policy.agent_names.items()}
+        agent: Any = self.fields["agent"]
+        agent.choices = [("", _("All agents")), *((name, name) for name in self.agents)]
+
+    @property
+    def since(self) -> datetime:
+        midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+        return midnight - timedelta(days=int(self.cleaned_data["days"] or self.usual) - 1)
+
+    @property
+    def agent_id(self) -> int | None:
+        return self.agents.get(self.cleaned_data["agent"])

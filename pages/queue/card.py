@@ -1,0 +1,141 @@
+"""A proposal as one row."""
+
+import math
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+from django.utils.functional import cached_property
+from django.utils.translation import gettext as _
+
+from approvals.assessment.authority import Authority
+from approvals.flags import obstacle
+from approvals.kinds.line import Line
+from approvals.models import Decision, Kind, Proposal, State
+from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST
+from approvals.tenant_config import Policy
+from formats.durations import span_of
+from formats.hidden_text import one_line
+from tenants.models import Member
+from tenants.retelling import retold
+
+
+class Card:
+    def __init__(self, proposal: Proposal, member: Member, policy: Policy) -> None:
+        self.proposal, self.member, self.policy = proposal, member, policy
+        self.kind: Kind = policy.kind_of(proposal)
+        self.line: Line = policy.line_of(proposal)
+        self.url = policy.path_of(proposal)
+        self.shown_at = str(time.time_ns() // 1_000_000)
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        return [decision for decision in self.proposal.decisions.all() if not decision.voided]
+
+    @property
+    def urgency(self) -> str:
+        return MOST_URGENT_FIRST.cursor(self.proposal)
+
+    @property
+    def age(self) -> str:
+        return OLDEST_FIRST.cursor(self.proposal)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.proposal.state == State.PENDING
+
+    @property
+    def can_reject(self) -> bool:
+        return self.is_pending and self.member.is_supervisor and not self.proposal.is_on_hold
+
+    @property
+    def can_approve(self) -> bool:
+        return self.can_reject and self.holder is not None and not self.obstacle
+
+    @cached_property
+    def authority(self) -> Authority:
+        return Authority(self.proposal, self.policy, [each for each in self.decisions if each.is_standing_approval])
+
+    @cached_property
+    def holder(self) -> Member | None:
+        return self.authority.holder_for(self.member)
+
+    @property
+    def obstacle(self) -> str:
+        return obstacle(self.proposal.flags)
+
+    @property
+    def can_undo(self) -> bool:
+        has_approved = self.is_pending and self.member.pk in self.authority.approvers
+        return self.member.is_supervisor and (self.proposal.state == State.APPROVED or has_approved)
+
+    @property
+    def has_own_approval(self) -> bool:
+        """Only then does Undo take the place of Approve, where a late click would void a colleague's approval."""
+        return self.can_undo and self.member.pk in self.authority.approvers
+
+    @property
+    def can_recover(self) -> bool:
+        return self.member.is_supervisor and (self.proposal.needs_attention or self.can_retry)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.member.is_supervisor and self.proposal.state == State.FAILED and not self.proposal.erased_at
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.proposal.flags) or not self.line.is_complete
+
+    def told(self, stored: str) -> str:
+        return one_line(retold(stored, self.proposal.currency))
+
+    @property
+    def target(self) -> str:
+        """Where it was sent, which the kind may have left since."""
+        return (self.policy.connections.get(self.proposal.connection_id) or self.proposal.connection).name
+
+    @property
+    def cause(self) -> str:
+        return self.told(self.proposal.error["message"]) if self.proposal.error else ""
+
+    @property
+    def decided_by(self) -> str:
+        if self.proposal.state in (State.PENDING, State.EXPIRED, State.WITHDRAWN) or not self.decisions:
+            return ""
+        rejections = [each for each in self.decisions if not each.is_standing_approval]
+        return ", ".join(map(self.name_on, rejections or self.decisions))
+
+    def name_on(self, decision: Decision) -> str:
+        name = self.policy.name_of(decision.member_id) if decision.member_id else decision.by
+        return self.policy.acting_for(name, decision.on_behalf_of_id)
+
+    @property
+    def undo_seconds_left(self) -> int:
+        if (
+            self.proposal.state != State.APPROVED
+            or not self.proposal.approved_at
+            or self.policy.is_braked(self.proposal)
+        ):
+            return 0
+        ends_at = self.proposal.approved_at + timedelta(seconds=self.policy.tenant.undo_seconds)
+        return max(math.ceil((ends_at - timezone.now()).total_seconds()), 0)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_pending and self.proposal.due_at <= timezone.now()
+
+    @property
+    def clock(self) -> str:
+        if not self.is_pending:
+            return _("%s ago") % span_of(timezone.now() - self.proposal.created_at)
+        if self.proposal.is_on_hold:
+            return _("On hold")
+        left = self.proposal.due_at - timezone.now()
+        return _("%s late") % span_of(-left) if self.is_overdue else _("%s left") % span_of(left)
+
+
+def cards_of(proposals: Sequence[Proposal], member: Member, policy: Policy) -> list[Card]:
+    prefetch_related_objects(proposals, "decisions")
+    return [Card(proposal, member, policy) for proposal in proposals]

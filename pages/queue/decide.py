@@ -1,0 +1,85 @@
+"""The form posts by which people decide."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from approvals import lifecycle
+from approvals.editing import own_changes, typed_in
+from approvals.errors import Conflict, Invalid, Refusal
+from approvals.lifecycle.preconditions import require_supervisor
+from approvals.models import Proposal
+from approvals.tenant_config import policy_of
+from pages.access import is_htmx, member_view
+from pages.queue.proposal import show
+from tenants.models import Member
+
+ACTIONS = ("approve", "reject", "edit", "undo", "retry", "resolve", "dismiss", "recheck", "note", "pass")
+
+
+def _moment(milliseconds: str) -> datetime | None:
+    return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if re.fullmatch("[0-9]{13}", milliseconds) else None
+
+
+def _version(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise Invalid([("version", _("Send the number of the version that you saw."))])
+    return int(text)
+
+
+def _act(
+    action: str, member: Member, proposal_id: UUID, posted: Mapping[str, Any], typed: Mapping[str, str]
+) -> Proposal:
+    require_supervisor(member)
+    version, shown_at = _version(posted.get("version", "").strip()), _moment(posted.get("_shown_at", ""))
+    reason = typed.get("reason", "")
+    match action:
+        case "reject":
+            return lifecycle.reject(member, proposal_id, version=version, reason=reason)
+        case "approve":
+            return lifecycle.approve(member, proposal_id, version=version, shown_at=shown_at)
+        case "edit":
+            return lifecycle.edit(member, proposal_id, version=version, typed=typed, shown_at=shown_at)
+        case "note":
+            return lifecycle.add_note(member, proposal_id, text=reason)
+        case "pass":
+            return lifecycle.pass_on(member, proposal_id, version=version, team=typed.get("team", ""), text=reason)
+        case "resolve":
+            outcome = typed.get("outcome", "")
+            return lifecycle.resolve(member, proposal_id, version=version, outcome=outcome, reason=reason)
+    plain = {
+        "undo": lifecycle.undo,
+        "retry": lifecycle.retry,
+        "dismiss": lifecycle.dismiss,
+        "recheck": lifecycle.recheck,
+    }
+    return plain[action](member, proposal_id, version=version)
+
+
+@require_POST
+@member_view
+def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str) -> HttpResponse:
+    typed = typed_in(request.POST)
+    from_panel = "panel" in request.GET
+    try:
+        proposal = _act(action, member, proposal_id, request.POST, typed)
+    except Proposal.DoesNotExist:
+        raise Http404 from None
+    except Refusal as refusal:
+        proposal = get_object_or_404(Proposal.objects.all(), pk=proposal_id)
+        if action == "edit" and isinstance(refusal, Conflict):
+            kind = policy_of(member.tenant).kind_of(proposal)
+            typed = own_changes(proposal, kind, _version(request.POST["version"].strip()), typed)
+        return show(request, member, proposal, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
+    if is_htmx(request):
+        return show(request, member, proposal, with_panel=from_panel)
+    if from_panel:
+        return redirect("proposal", member.tenant.slug, proposal.pk)
+    return redirect("attention" if action in ("retry", "resolve", "dismiss") else "queue", member.tenant.slug)

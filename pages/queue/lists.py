@@ -1,0 +1,71 @@
+"""The queue, "Needs attention" and the history: as whole pages, and as the rows that an open page lacks."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from approvals.errors import Invalid
+from approvals.models import Proposal, State
+from approvals.tenant_config import policy_of
+from formats.durations import span_of
+from pages.access import is_htmx, member_view
+from pages.frame import frame
+from pages.listings import Listing
+from pages.queue.card import cards_of
+from pages.queue.panel import OpenCard
+from pages.search import HistoryForm
+from tenants.models import Member
+
+MOST_SHOWN = 200
+
+
+def _ids(request: HttpRequest, name: str) -> set[UUID]:
+    try:
+        return {UUID(text) for text in request.GET.get(name, "").split(",")[:MOST_SHOWN] if text}
+    except ValueError as error:
+        raise BadRequest(f"{name} must list proposal ids.") from error
+
+
+def _longest_wait(rows: list[Proposal]) -> str:
+    arrivals = [row.created_at for row in rows if row.state == State.PENDING]
+    return span_of(timezone.now() - min(arrivals)) if arrivals else ""
+
+
+@require_safe
+@member_view
+def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    policy = policy_of(member.tenant)
+    kind, cursor, show = (request.GET.get(key, "") for key in ("kind", "cursor", "show"))
+    search = HistoryForm(request.GET, policy) if name == "history" else None
+    listing = Listing(name, member, policy, kind, cursor, show, search)
+    try:
+        rows, next_cursor = listing.page()
+    except Invalid as error:
+        raise BadRequest(str(error)) from error
+    context: dict[str, Any] = frame(member, policy) | {"listing": listing, "next_cursor": next_cursor}
+    context["total"] = listing.count() if listing.kind or listing.show or name == "history" else context["counts"][name]
+    if name == "queue" and not (listing.cursor or next_cursor):  # Otherwise the oldest may be on another page.
+        context["longest_wait"] = _longest_wait(rows)
+    if is_htmx(request):
+        return render(request, "pages/queue/catch_up.html", context | _what_the_page_lacks(request, listing, rows))
+    by_name = {kind.name: kind for kind in policy.kinds.values()}
+    context["kinds"] = [k for k in by_name.values() if k.is_active or k.is_tool_call or k.name == listing.kind]
+    return render(request, "pages/queue/list.html", context | {"cards": cards_of(rows, member, policy)})
+
+
+def _what_the_page_lacks(request: HttpRequest, listing: Listing, rows: list[Proposal]) -> dict[str, Any]:
+    shown, opened = _ids(request, "shown"), _ids(request, "open")
+    changed = shown if "all" in request.GET else _ids(request, "changed")
+    cards = cards_of(
+        [*Proposal.objects.filter(pk__in=changed), *(r for r in rows if r.pk not in shown)],
+        listing.member,
+        listing.policy,
+    )
+    cards = [OpenCard(card) if card.proposal.pk in opened else card for card in cards]
+    staying = listing.proposals().filter(pk__in=shown).values_list("pk", flat=True)
+    return {"cards": cards, "staying": {*staying, *(row.pk for row in rows)}}

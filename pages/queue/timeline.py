@@ -1,0 +1,70 @@
+"""A proposal's audit events, as sentences."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models import Proposal, State
+from approvals.tenant_config import Policy
+from tenants.models import AuditEvent
+from tenants.retelling import retold
+
+SENTENCES = {
+    "submitted": _("{who} proposed it"),
+    "approved": _("{who} approved"),
+    "rejected": _("{who} rejected it"),
+    "edited": _("{who} edited the terms"),
+    "undone": _("{who} undid the approval"),
+    "withdrawn": _("{who} withdrew it"),
+    "orphaned": _("Withdrawn, because the proposal before it was not carried out"),
+    "expired": _("Expired, because nobody decided"),
+    "warned": _("A new warning came up"),
+    "retargeted": _("Its target was changed, so earlier approvals are void"),
+    "authority_lost": _("An approval is void, because its authority no longer stands"),
+    "sent_back": _("Back in the queue, because it now needs more approvals"),
+    "sufficed": _("Its approvals are now enough"),
+    "relaxed": _("It now needs fewer people, so it has to be approved afresh"),
+    "restored": _("Put on hold, because Mehet was restored from a backup"),
+    "released": _("{who} released it after the restore"),
+    "checked": _("Checked"),
+    "overdue": _("It became overdue"),
+    "escalated": _("Escalated, because it is overdue"),
+    "attempted": _("Attempt {attempt} started"),
+    "postponed": _("The attempt did not get through"),
+    "executed": _("Carried out"),
+    "found": _("Mehet asked the target, and found that it happened"),
+    "executed_late": _("The target confirmed it late"),
+    "confirmed": _("The target confirmed it"),
+    "failed": _("Failed"),
+    "unknown": _("The outcome is unknown"),
+    "retried": _("{who} sent it back to the queue"),
+    "resolved": _("{who} recorded it as {state}"),
+    "noted": _("{who} left a note"),
+    "passed": _("{who} passed it to {team}"),
+    "erased": _("Its personal data was erased"),
+    "redacted": _("Another customer's data was erased from it"),
+    "dismissed": _("{who} took it off “Needs attention”"),
+}
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    sentence: str
+    note: str
+    is_remark: bool
+
+
+def timeline(proposal: Proposal, policy: Policy) -> list[Moment]:
+    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk)).select_related("text")
+    moments = []
+    for event in events.order_by("id"):
+        if sentence := SENTENCES.get(event.action.removeprefix("proposal.")):
+            text = event.text.content if hasattr(event, "text") else {}
+            who = policy.name_of(event.actor_id) if event.actor_id else text.get("by", "")
+            who = policy.acting_for(who, event.data.get("on_behalf_of"))
+            said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
+            note = text.get("reason", "") if event.actor_id else retold(text.get("reason", ""), proposal.currency)
+            moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))
+    return moments

@@ -1,0 +1,1 @@
+"""The insights and usage pages, and their charts."""

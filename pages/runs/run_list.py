@@ -1,0 +1,66 @@
+"""The list of runs."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import Case, Count, Max, Min, OuterRef, Q, Subquery, Sum, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agents.models import HostedRun, Run, Span
+from approvals.models import Proposal
+from approvals.tenant_config import Policy, policy_of
+from pages.access import member_view
+from pages.frame import frame
+from pages.runs.filters import WITH_SPANS, RunForm
+from tenants.models import Member
+
+PAGE = 50
+
+
+def _rows(runs: list[Run], policy: Policy) -> list[dict[str, Any]]:
+    ids = [run.pk for run in runs]
+    agents_first = Case(When(kind=Span.Kind.AGENT, then=0), default=1)
+    first = Span.objects.filter(run=OuterRef("pk")).order_by(agents_first, "started_at").values("name")[:1]
+    titles = dict(Run.objects.filter(pk__in=ids).values_list("pk", Subquery(first)))
+    sums = (
+        Span.objects.filter(run__in=ids)
+        .values("run")
+        .annotate(
+            **{name: Count("pk", filter=condition) for name, condition in WITH_SPANS.items()},
+            model_calls=Count("pk", filter=Q(kind=Span.Kind.MODEL)),
+            tokens=Sum("input_tokens") + Sum("output_tokens"),
+            spent=Sum("cost"),
+            took=Max("ended_at") - Min("started_at"),
+        )
+    )
+    figures = {row["run"]: row for row in sums}
+    hosted = {row.pk: row for row in HostedRun.objects.filter(pk__in=ids).only("state")}
+    proposals = defaultdict(list)
+    for proposal in Proposal.objects.filter(trace_id__in=[run.trace_id for run in runs]).order_by("created_at"):
+        proposals[proposal.trace_id].append(proposal)
+    return [
+        {
+            **figures.get(run.pk, {"took": None}),
+            "run": run,
+            "hosted": hosted.get(run.pk),
+            "title": titles[run.pk],
+            "agent": policy.name_of(run.agent_id),
+            "proposals": (own := proposals[run.trace_id]),
+            "line": policy.line_of(own[0]).sentence if own else "",
+        }
+        for run in runs
+    ]
+
+
+@require_safe
+@member_view
+def page(request: HttpRequest, member: Member) -> HttpResponse:
+    policy = policy_of(member.tenant)
+    form = RunForm(request.GET, policy)
+    runs = list(form.runs()[: PAGE + 1]) if form.is_valid() else []
+    context = {"form": form, "rows": _rows(runs[:PAGE], policy), "before": runs[PAGE - 1].pk if runs[PAGE:] else None}
+    context["has_any"] = bool(runs) or Run.objects.exists()
+    status = 400 if form.errors else 200
+    return render(request, "pages/runs/runs.html", frame(member, policy) | context | {"tab": "runs"}, status=status)

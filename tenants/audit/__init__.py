@@ -1,0 +1,1 @@
+"""Writes the audit log, seals it into a signed hash chain, exports it and verifies it."""

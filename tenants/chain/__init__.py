@@ -1,1 +1,0 @@
-"""Seals audit events into a signed hash chain for each tenant, exports it, and verifies both."""

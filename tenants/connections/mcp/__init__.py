@@ -1,3 +1,0 @@
-from tenants.connections.mcp.connector import McpConnector
-
-__all__ = ["McpConnector"]

@@ -1,3 +1,0 @@
-from tenants.connections.stripe.connector import StripeConnector
-
-__all__ = ["StripeConnector"]
