@@ -9,13 +9,13 @@ from django.utils import timezone
 from agents.models import Callback
 from approvals.models import Proposal
 from approvals.schemas import in_english
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from connectors import webhook
 from connectors.base import Call
 from connectors.outcomes import Blocked, Done, Outcome
 from infra.db import sql
 from infra.jobs.enqueue import enqueue
-from infra.jobs.fairness import earliest
+from infra.jobs.fairness import due_per_group
 
 DELIVER = "agents.deliver_callback"
 BACK_OFF_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * 3600, 5 * 3600, 16 * 3600, 24 * 3600, 24 * 3600)  # Three days.
@@ -34,7 +34,7 @@ def dispatch(tenant_id: int, agent_id: int, callback_id: UUID | str) -> None:
 def note_settling(proposal: Proposal, **kwargs: Any) -> None:
     """Runs in the transaction that settles it, so that no crash can fall between the two."""
     if proposal.is_settled and sql.run(HAS_CALLBACK, [proposal.proposer_id]):
-        data = in_english(proposal, current_policy(proposal.tenant_id))
+        data = in_english(proposal, current_config(proposal.tenant_id))
         body = webhook.message("proposal.settled", data)
         callback = Callback(tenant_id=proposal.tenant_id, agent_id=proposal.proposer_id, proposal=proposal, body=body)
         callback.save(force_insert=True)
@@ -43,7 +43,7 @@ def note_settling(proposal: Proposal, **kwargs: Any) -> None:
 
 def dispatch_due() -> None:
     due = Callback.of_all_tenants().filter(due_at__lte=timezone.now()).exclude(agent__callback__is_paused=True)
-    for row in earliest(due, by="due_at", for_each="agent", most=PER_AGENT):
+    for row in due_per_group(due, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 
 
@@ -58,7 +58,7 @@ def deliver(callback_id: UUID) -> None:
     outcome: Outcome
     if connection is None or not callback.agent.is_active:
         outcome = Blocked("no_callback", "The agent has no callback any more.", status=GONE)
-    elif current_policy(callback.tenant_id).kind_behind(connection, ""):
+    elif current_config(callback.tenant_id).kind_behind(connection, ""):
         outcome = Blocked("guarded", "That address carries out actions, so it gets no callbacks.")
     else:
         call = Call(key=str(callback.pk), body=callback.body, traceparent=callback.proposal.traceparent)

@@ -12,7 +12,7 @@ from channels.layers import get_channel_layer
 
 from approvals.models import OUTCOMES, Proposal
 from infra import push
-from infra.db.threads import Threads
+from infra.db.threads import DatabaseThreads
 
 logger = logging.getLogger(__name__)
 
@@ -69,9 +69,9 @@ def _overlooked(ids: list[str]) -> list[str]:
     return [*runs, *map(str, ended.values_list("pk", flat=True))]
 
 
-async def make_up_for_lost_hints() -> None:
+async def poll_for_lost_pushes() -> None:
     """One query serves all the waiting requests of a process."""
-    in_thread = Threads(1, "waiting")
+    in_thread = DatabaseThreads(1, "waiting")
     while True:
         await asyncio.sleep(RECHECK_SECONDS)
         try:

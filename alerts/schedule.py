@@ -15,9 +15,9 @@ from django_scopes import scope
 from alerts.channels import slack
 from alerts.summary import ACTIONS, MOST_READ, Section, sections_for
 from approvals.models import AlertProgress, SlackChannel, Subscription
-from approvals.tenant_config import Policy, current_policy
+from approvals.tenant_config import TenantConfig, current_config
 from connectors.outcomes import Done
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 from infra.jobs.enqueue import enqueue
 from tenants import mail
 from tenants.models import AuditEvent, Seal, Tenant
@@ -40,7 +40,7 @@ def note_news() -> None:
         try:
             with scope(tenant=tenant_id), transaction.atomic():
                 _read_on(tenant_id)
-        except DATABASE_LOST:
+        except DATABASE_DOWN:
             raise
         except Exception:
             logger.exception("The alerts of tenant %s could not be noted", tenant_id)
@@ -58,7 +58,7 @@ def _read_on(tenant_id: int) -> None:
 
 
 def _note(tenant_id: int, first: int, last: int) -> None:
-    people = current_policy(tenant_id).supervisors if settings.SENDS_MAIL else ()
+    people = current_config(tenant_id).supervisors if settings.SENDS_MAIL else ()
     wanted = {(pk, None) for pk in people} | {(None, pk) for pk in SlackChannel.objects.values_list("pk", flat=True)}
     missing = wanted - set(Subscription.objects.values_list("member", "channel"))
     new = [Subscription(tenant_id=tenant_id, member_id=member, channel_id=channel) for member, channel in missing]
@@ -77,23 +77,23 @@ def dispatch_due() -> None:
             enqueue(ALERT, tenant_id, pk, queue=queue)
 
 
-def _as_mail(sections: list[Section], policy: Policy) -> str:
+def _as_mail(sections: list[Section], config: TenantConfig) -> str:
     paragraphs = []
     for section in sections:
         paragraphs += [section.heading.upper(), *(f"{line}\n{url}" for line, url in section.items)]
         paragraphs += [_("See them all") + f"\n{section.rest}"] if section.rest else []
-    choices = settings.BASE_URL + reverse("preferences", args=[policy.tenant.slug])
+    choices = settings.BASE_URL + reverse("preferences", args=[config.tenant.slug])
     return "\n\n".join([*paragraphs, "-- \n" + _("Choose what you get:") + f" {choices}\n"])
 
 
-def _send(subscription: Subscription, sections: list[Section], policy: Policy) -> str:
+def _send(subscription: Subscription, sections: list[Section], config: TenantConfig) -> str:
     """What went wrong, if anything."""
-    title = f"{policy.tenant.name}: {', '.join(section.heading for section in sections)}"
+    title = f"{config.tenant.name}: {', '.join(section.heading for section in sections)}"
     if subscription.channel:
         outcome = slack.post(subscription.channel, title, sections)
         return "" if isinstance(outcome, Done) else outcome.message
     try:
-        mail.send_now(policy.members[subscription.member_id or 0].handle, title, _as_mail(sections, policy))
+        mail.send_now(config.members[subscription.member_id or 0].handle, title, _as_mail(sections, config))
     except OSError as error:
         return repr(error)
     return ""
@@ -105,14 +105,14 @@ def tell(tenant_id: int, subscription_id: int) -> None:
     subscription = due.select_related("channel", "member__user").first()
     if subscription is None or not due.update(not_before=timezone.now() + QUIET):
         return
-    policy, listener = (
-        current_policy(tenant_id),
+    config, listener = (
+        current_config(tenant_id),
         subscription.channel or (subscription.member and subscription.member.user),
     )
-    with translation.override(getattr(listener, "language", "") or policy.tenant.language):
-        if not (sections := sections_for(subscription, policy)):
+    with translation.override(getattr(listener, "language", "") or config.tenant.language):
+        if not (sections := sections_for(subscription, config)):
             row.update(told=subscription.newest, not_before=timezone.now() + GATHER)
-        elif trouble := _send(subscription, sections, policy):
+        elif trouble := _send(subscription, sections, config):
             logger.warning("An alert for subscription %s did not get through: %s", subscription_id, trouble)
             row.update(trouble=trouble)
         else:

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 
 from approvals.assessment.authority import EVERYONE, audience_mark
 from approvals.models import Proposal, State, Subscription, Topic
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from tenants.models import AuditEvent, Seal
 
 ENTERING = ("submitted", "retried", "sent_back", "undone", "passed")
@@ -36,8 +36,8 @@ def defanged(text: str) -> str:
     return re.sub(r"://|@|[.。．｡](?=[^\W\d])|(?<=\d)\.(?=\d+\.\d)", lambda found: f"[{found[0]}]", text)
 
 
-def _line(proposal: Proposal, policy: Policy) -> str:
-    return defanged(policy.line_of(proposal).sentence)[:LONGEST_LINE]
+def _line(proposal: Proposal, config: TenantConfig) -> str:
+    return defanged(config.line_of(proposal).sentence)[:LONGEST_LINE]
 
 
 def _heading(topic: Topic, count: int) -> str:
@@ -55,17 +55,17 @@ def _is_for(proposal: Proposal, topic: Topic, member_ids: set[int]) -> bool:
     return proposal.state == State.PENDING and any(is_shown)
 
 
-def _listeners(subscription: Subscription, policy: Policy) -> tuple[set[int], list[str]]:
+def _listeners(subscription: Subscription, config: TenantConfig) -> tuple[set[int], list[str]]:
     if (channel := subscription.channel) is None:
-        return policy.supervisors.keys() & {subscription.member_id}, subscription.topics
-    return {pk for pk in policy.supervisors if channel.team_id in (None, *policy.teams_of(pk))}, channel.topics
+        return config.supervisors.keys() & {subscription.member_id}, subscription.topics
+    return {pk for pk in config.supervisors if channel.team_id in (None, *config.teams_of(pk))}, channel.topics
 
 
-def sections_for(subscription: Subscription, policy: Policy) -> list[Section]:
-    member_ids, topics = _listeners(subscription, policy)
+def sections_for(subscription: Subscription, config: TenantConfig) -> list[Section]:
+    member_ids, topics = _listeners(subscription, config)
     seals = Seal.objects.filter(number__gt=subscription.told, number__lte=subscription.newest)
     events = AuditEvent.objects.filter(id__in=seals.values("event_id")).order_by("-id")
-    queue, sections = settings.BASE_URL + policy.tenant.get_absolute_url(), []
+    queue, sections = settings.BASE_URL + config.tenant.get_absolute_url(), []
     listed: set[str] = set()
     for topic in (topic for topic in ACTIONS if topic in topics):
         ids = set(events.filter(action__in=ACTIONS[topic]).values_list("object_id", flat=True)[:MOST_READ]) - listed
@@ -75,7 +75,7 @@ def sections_for(subscription: Subscription, policy: Policy) -> list[Section]:
         )
         if found := [row.pk for row in rows if _is_for(row, topic, member_ids)]:
             shown = Proposal.objects.filter(pk__in=found[:MOST_LISTED]).order_by("due_at")
-            items = [(_line(row, policy), settings.BASE_URL + policy.path_of(row)) for row in shown]
+            items = [(_line(row, config), settings.BASE_URL + config.path_of(row)) for row in shown]
             whole = queue + ("attention/" if topic == Topic.ATTENTION else "")
             sections.append(Section(_heading(topic, len(found)), items, whole if found[MOST_LISTED:] else ""))
             listed |= set(map(str, found))

@@ -10,7 +10,7 @@ from django.utils import translation
 from pydantic import BaseModel, Field
 
 from approvals.models import Decision, Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from infra.db import sql
 
 
@@ -52,7 +52,7 @@ class ProposalOut(BaseModel):
     expires_at: datetime
 
 
-def decisions_of(proposal: Proposal, policy: Policy) -> list[DecisionOut]:
+def decisions_of(proposal: Proposal, config: TenantConfig) -> list[DecisionOut]:
     # A proposal that has never changed has none, which spares each submission a query.
     decisions: Iterable[Decision] | None = getattr(proposal, "_prefetched_objects_cache", {}).get("decisions")
     if decisions is None:
@@ -63,7 +63,7 @@ def decisions_of(proposal: Proposal, policy: Policy) -> list[DecisionOut]:
         DecisionOut.model_validate(
             {
                 "by": decision.by,
-                "on_behalf_of": policy.members[decision.on_behalf_of_id].handle if decision.on_behalf_of_id else None,
+                "on_behalf_of": config.members[decision.on_behalf_of_id].handle if decision.on_behalf_of_id else None,
                 "verdict": decision.verdict,
                 "reason": decision.reason or None,
                 "version": decision.version,
@@ -75,8 +75,8 @@ def decisions_of(proposal: Proposal, policy: Policy) -> list[DecisionOut]:
     ]
 
 
-def represent(proposal: Proposal, policy: Policy) -> ProposalOut:
-    kind = policy.kind_of(proposal)
+def represent(proposal: Proposal, config: TenantConfig) -> ProposalOut:
+    kind = config.kind_of(proposal)
     return ProposalOut(
         id=proposal.pk,
         kind=kind.name,
@@ -84,24 +84,24 @@ def represent(proposal: Proposal, policy: Policy) -> ProposalOut:
         settled=proposal.is_settled,
         version=proposal.version,
         sequence=proposal.sequence,
-        line=str(policy.line_of(proposal)),
+        line=str(config.line_of(proposal)),
         payload=proposal.payload,
         original_payload=proposal.original_payload,
         flags=proposal.flags,
         approvals_needed=proposal.approvals_needed,
-        decisions=decisions_of(proposal, policy),
+        decisions=decisions_of(proposal, config),
         result=proposal.result,
         error=proposal.error,
         after=proposal.after_id,
         metadata=proposal.metadata,
         trace_id=proposal.trace_id or None,
-        url=settings.BASE_URL + policy.path_of(proposal),
+        url=settings.BASE_URL + config.path_of(proposal),
         created_at=proposal.created_at,
         expires_at=proposal.expires_at,
     )
 
 
-def in_english(proposal: Proposal, policy: Policy) -> dict[str, Any]:
+def in_english(proposal: Proposal, config: TenantConfig) -> dict[str, Any]:
     """For a program, whatever the language of the person whose click set it off."""
     with translation.override("en"):
-        return represent(proposal, policy).model_dump(mode="json")
+        return represent(proposal, config).model_dump(mode="json")

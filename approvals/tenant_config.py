@@ -24,7 +24,7 @@ from tenants.models import Connection, Member, Principal, StandIn, Team, Tenant,
 granted_writes = Signal()
 
 
-class Policy:
+class TenantConfig:
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
         self.connections = {each.pk: each for each in Connection.objects.filter(is_active=True)}
@@ -59,7 +59,7 @@ class Policy:
             if kind.family in BUILT_IN
         }
 
-    # A row can be younger than the policy in hand by a few milliseconds, hence the fall-backs.
+    # A row can be younger than the config in hand by a few milliseconds, hence the fall-backs.
     def kind_of(self, proposal: Proposal) -> Kind:
         return self.kinds.get(proposal.kind_id) or proposal.kind
 
@@ -72,7 +72,7 @@ class Policy:
         return _("%(deputy)s for %(absent)s") % {"deputy": name, "absent": self.name_of(absent_id)}
 
     def path_of(self, proposal: Proposal) -> str:
-        """Of its page. Reversing it would take longer than the rest of a row."""
+        """The proposal's URL path, built by hand because `reverse()` is slow."""
         return f"/t/{self.tenant.slug}/proposals/{proposal.pk}/"
 
     def line_of(self, proposal: Proposal) -> Line:
@@ -91,7 +91,7 @@ class Policy:
         address = connection.connector.address_of(tool)
         return next((kind for guarded, kind in self._guarded.items() if may_coincide(address, guarded)), None)
 
-    def is_braked(self, proposal: Proposal) -> bool:
+    def is_paused_or_suspended(self, proposal: Proposal) -> bool:
         paused = self.tenant.is_paused or self.kind_of(proposal).connection.is_paused
         return paused or proposal.proposer_id in self.suspended
 
@@ -138,7 +138,7 @@ class Policy:
 
     @cached_property
     def _granted_writes(self) -> set[tuple[int, int, str]]:
-        answers: list[Any] = granted_writes.send(Policy)
+        answers: list[Any] = granted_writes.send(TenantConfig)
         return {write for _receiver, writes in answers for write in writes}
 
     def teams_of(self, member_id: int) -> set[int]:
@@ -158,11 +158,11 @@ class Policy:
 
 
 @lru_cache(maxsize=256)
-def _cached(tenant: Tenant, config_version: int) -> Policy:
-    return Policy(tenant)
+def _cached(tenant: Tenant, config_version: int) -> TenantConfig:
+    return TenantConfig(tenant)
 
 
-def policy_of(tenant: Tenant) -> Policy:
+def config_of(tenant: Tenant) -> TenantConfig:
     """Call it with that tenant in scope."""
     if get_scope().get("tenant") != tenant.pk:
         raise ScopeError(f"Tenant {tenant.pk} is not in scope.")
@@ -174,6 +174,6 @@ def _tenant_at(tenant_id: int, config_version: int) -> Tenant:
     return Tenant.objects.get(pk=tenant_id)
 
 
-def current_policy(tenant_id: int) -> Policy:
+def current_config(tenant_id: int) -> TenantConfig:
     [(version,)] = sql.run("SELECT config_version FROM tenants_tenant WHERE id = %s", [tenant_id])
-    return policy_of(_tenant_at(tenant_id, version))
+    return config_of(_tenant_at(tenant_id, version))

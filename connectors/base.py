@@ -11,16 +11,16 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
-from connectors.failures import safe_to_store, trouble_of_error
-from connectors.network.address_guard import ANY, place_of
-from connectors.network.client import Wire
+from connectors.failures import error_from_exception, safe_to_store
+from connectors.network.address_guard import ANY, normalised_address
+from connectors.network.client import TrackedTransport
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.recipes import Recipe
 from connectors.redaction import keys_in
 from connectors.tool_results import Definition, result_of
 from infra import encryption, event_loops
 
-Exchange = Callable[[Wire], Awaitable[Outcome]]
+Exchange = Callable[[TrackedTransport], Awaitable[Outcome]]
 
 
 class Endpoint(Protocol):
@@ -54,7 +54,7 @@ class Call:
 
 
 class Connector(ABC):
-    """A subclass writes the coroutines that take a wire. Others call them only by the names that add the time-out
+    """A subclass writes the coroutines that take a transport. Others call them only by the names that add the time-out
     and hide credentials: `act` or `read` for `send`, `test` for `probe`, `look_up` for `find`, `relay` for `forward`.
     """
 
@@ -77,28 +77,28 @@ class Connector(ABC):
         self.connection = connection
 
     @abstractmethod
-    async def send(self, wire: Wire, call: Call) -> Outcome:
-        """May raise: the wire knows whether anything was sent."""
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
+        """May raise: the transport knows whether anything was sent."""
 
     @abstractmethod
-    async def probe(self, wire: Wire) -> Outcome:
+    async def probe(self, transport: TrackedTransport) -> Outcome:
         """Tries the connection without changing anything. The result is a sentence."""
 
     @abstractmethod
     def carries_key(self, call: Call) -> bool:
         """Whether the idempotency key really reaches the target."""
 
-    async def find(self, wire: Wire, call: Call) -> Outcome:
+    async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
         """Done if it took effect, Refused if it failed, and Indeterminate if it is stuck. All else says nothing."""
         return Blocked("not_found", "This type of connection cannot be asked.")
 
-    async def list_tools(self, wire: Wire) -> Outcome:
+    async def list_tools(self, transport: TrackedTransport) -> Outcome:
         """The result maps each name to its definition."""
         return Done(self.own_read_tools)
 
-    async def forward(self, wire: Wire, call: Call) -> Outcome:
+    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
         """As `send`, for an agent. The result is an MCP result."""
-        outcome = await self.send(wire, call)
+        outcome = await self.send(transport, call)
         return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
 
     def validate(self) -> None:
@@ -120,13 +120,13 @@ class Connector(ABC):
                 raise ValidationError({name: _("Use only printable ASCII characters, on one line.")})
 
     def act(self, call: Call) -> Outcome:
-        return self._run(lambda wire: self.send(wire, call), reuse=self.is_idempotent(call))
+        return self._run(lambda transport: self.send(transport, call), reuse=self.is_idempotent(call))
 
     def read(self, call: Call) -> Outcome:
-        return self._run(lambda wire: self.send(wire, replace(call, errors_are_refusals=True)), reuse=True)
+        return self._run(lambda transport: self.send(transport, replace(call, errors_are_refusals=True)), reuse=True)
 
     async def relay(self, call: Call) -> Outcome:
-        return await self._bounded(lambda wire: self.forward(wire, call), reuse=self.is_read(call.tool))
+        return await self._bounded(lambda transport: self.forward(transport, call), reuse=self.is_read(call.tool))
 
     def start_listing(self) -> Future[Outcome]:
         return event_loops.start(self._bounded(self.list_tools, reuse=True))
@@ -135,13 +135,17 @@ class Connector(ABC):
         return tool in self.own_read_tools or (self.has_tools and tool in self.connection.read_tools)
 
     def look_up(self, call: Call) -> Outcome:
-        return self._run(lambda wire: self.find(wire, call), reuse=True)
+        return self._run(lambda transport: self.find(transport, call), reuse=True)
 
     def address_of(self, tool: str) -> tuple[str, ...]:
         """Method, place and tool, by which two connections that lead to the same action are recognised."""
         if self.recipe and tool == self.recipe.tool:
-            return self.recipe.route[0], *place_of(self.connection.url.rstrip("/") + self.recipe.route[1]), ANY
-        return "POST", *place_of(self.connection.url), tool
+            return (
+                self.recipe.route[0],
+                *normalised_address(self.connection.url.rstrip("/") + self.recipe.route[1]),
+                ANY,
+            )
+        return "POST", *normalised_address(self.connection.url), tool
 
     def test(self) -> Outcome:
         return self._run(self.probe, reuse=False)
@@ -154,14 +158,14 @@ class Connector(ABC):
 
     async def _bounded(self, exchange: Exchange, *, reuse: bool) -> Outcome:
         """Within the time-out, and with every failure as an outcome."""
-        wire = Wire(reuse=reuse, timeout=self.connection.timeout_seconds)
+        transport = TrackedTransport(reuse=reuse, timeout=self.connection.timeout_seconds)
         try:
             secrets = self.secrets()
         except encryption.Unreadable as error:
             return Blocked("credentials_unreadable", str(error))
         try:
-            async with asyncio.timeout(wire.timeout):
-                outcome = await exchange(wire)
+            async with asyncio.timeout(transport.timeout):
+                outcome = await exchange(transport)
         except Exception as error:
-            outcome = trouble_of_error(error, wire)
-        return safe_to_store(wire.outcome or outcome, secrets)
+            outcome = error_from_exception(error, transport)
+        return safe_to_store(transport.outcome or outcome, secrets)

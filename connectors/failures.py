@@ -6,8 +6,8 @@ from typing import Any
 import httpx2
 
 from connectors.network.address_guard import AddressRefused
-from connectors.network.client import ReplyTooLarge, Wire
-from connectors.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble
+from connectors.network.client import ReplyTooLarge, TrackedTransport
+from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, Outcome
 from connectors.redaction import without_secrets
 from formats.json_values import made_storable
 
@@ -20,15 +20,15 @@ def first_cause(error: BaseException) -> BaseException:
     return error
 
 
-def trouble_of_error(error: Exception, wire: Wire) -> Trouble:
+def error_from_exception(error: Exception, transport: TrackedTransport) -> CallError:
     cause = first_cause(error)
     if isinstance(cause, TimeoutError | httpx2.TimeoutException):
-        code, what = "timeout", f"no answer came within {wire.timeout:g} s"
+        code, what = "timeout", f"no answer came within {transport.timeout:g} s"
     elif isinstance(cause, httpx2.ConnectError | AddressRefused | ReplyTooLarge):
         code, what = "cut_reply", str(cause).rstrip(".")
     else:  # The text of other errors can quote a header.
         code, what = "cut_reply", f"the reply was cut off or unreadable ({type(cause).__name__})"
-    if wire.sent:
+    if transport.sent:
         return Ambiguous(code, f"The request was sent, but {what}.")
     if isinstance(cause, AddressRefused):
         return Blocked("address_refused", str(cause))

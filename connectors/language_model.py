@@ -3,7 +3,7 @@
 from django.utils.translation import gettext_lazy
 
 from connectors.base import Call, Connector
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
 
@@ -41,13 +41,13 @@ class ModelConnector(Connector):
     def carries_key(self, call: Call) -> bool:
         return False
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         return Blocked("not_a_target", "A model carries out no actions.")
 
-    async def probe(self, wire: Wire) -> Outcome:
+    async def probe(self, transport: TrackedTransport) -> Outcome:
         if self.is_anthropic:
             path, headers = "/v1/models", {"x-api-key": self.token, "anthropic-version": "2023-06-01"}
         else:
             path, headers = "/models", {"Authorization": f"Bearer {self.token}"}
-        outcome = await exchange(wire, "GET", self.base_url + path, headers)
+        outcome = await exchange(transport, "GET", self.base_url + path, headers)
         return Done("It listed its models.") if isinstance(outcome, Done) else outcome

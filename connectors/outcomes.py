@@ -24,7 +24,7 @@ class Done:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class CallError:
     code: str
     message: str
     retry_after: float = 0
@@ -41,19 +41,19 @@ class Trouble:
         return isinstance(self, Refused) and self.status in (404, 410)
 
 
-class Refused(Trouble):
+class Refused(CallError):
     """By the target's own word, it did not happen."""
 
 
-class Blocked(Trouble):
+class Blocked(CallError):
     """It was never sent, and trying again will not help until someone mends the set-up."""
 
 
-class NotTaken(Trouble):
+class NotTaken(CallError):
     """It surely did not happen, and may work later."""
 
 
-class Ambiguous(Trouble):
+class Ambiguous(CallError):
     """It may have happened."""
 
 
@@ -61,13 +61,13 @@ class Indeterminate(Ambiguous):
     """It may have happened, and sending it again would not tell, even under the same key."""
 
 
-Outcome = Done | Trouble
+Outcome = Done | CallError
 
 
-def never_sent(trouble: Trouble, code: str = "not_sent") -> Trouble:
-    """What trouble in a step before the request that acts means for the action."""
-    kind = Blocked if isinstance(trouble, Refused | Blocked) else NotTaken
-    return kind(code, trouble.message, trouble.retry_after)
+def never_sent(call_error: CallError, code: str = "not_sent") -> CallError:
+    """What an error in a step before the request that acts means for the action."""
+    kind = Blocked if isinstance(call_error, Refused | Blocked) else NotTaken
+    return kind(code, call_error.message, call_error.retry_after)
 
 
 def seconds_to_wait(retry_after: str) -> float:
@@ -79,7 +79,7 @@ def seconds_to_wait(retry_after: str) -> float:
         return 0
 
 
-def trouble_of_status(status: int, *, said: str = "", retry_after: str = "") -> Trouble:
+def error_from_status(status: int, *, said: str = "", retry_after: str = "") -> CallError:
     """The meaning of an HTTP status other than 2xx."""
     message = f"The target answered {status}" + (f": {said}" if said else ".")
     if status == 429:

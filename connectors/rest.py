@@ -13,8 +13,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from connectors.base import Call, Connector
-from connectors.network.address_guard import ANY, place_of
-from connectors.network.client import Wire
+from connectors.network.address_guard import ANY, normalised_address
+from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.redaction import keys_in
@@ -134,12 +134,12 @@ class HttpConnector(Connector):
         if operation is None:
             return super().address_of(tool)
         path = "/".join(ANY if "{" in segment else segment for segment in operation.path.split("/"))
-        return operation.method, *place_of(self.connection.url.rstrip("/") + path), ANY
+        return operation.method, *normalised_address(self.connection.url.rstrip("/") + path), ANY
 
     def carries_key(self, call: Call) -> bool:
         return True
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         operation = self.operation(call.tool)
         if operation is None:
             return Blocked("unknown_operation", f"{self.connection.name} has no operation {call.tool}.")
@@ -150,15 +150,15 @@ class HttpConnector(Connector):
             return Blocked("bad_arguments", str(error))
         own = {"Idempotency-Key": call.key, "traceparent": call.traceparent}
         headers = {"Accept": "application/json"} | self.headers | {name: value for name, value in own.items() if value}
-        return await exchange(wire, operation.method, url, headers, params=query, json=body)
+        return await exchange(transport, operation.method, url, headers, params=query, json=body)
 
-    async def list_tools(self, wire: Wire) -> Outcome:
+    async def list_tools(self, transport: TrackedTransport) -> Outcome:
         operations = {name: self.operation(name) for name in self.connection.operations}
         return Done({name: operation.definition for name, operation in operations.items() if operation})
 
-    async def probe(self, wire: Wire) -> Outcome:
-        outcome = await exchange(wire, "HEAD", self.connection.url, self.headers)
-        status = wire.status or 0
+    async def probe(self, transport: TrackedTransport) -> Outcome:
+        outcome = await exchange(transport, "HEAD", self.connection.url, self.headers)
+        status = transport.status or 0
         if status in (401, 403, 407, 408, 429) or (status >= 500 and status != 501):
             return outcome
         # Many APIs serve nothing at their base address, and that says nothing of the credentials.

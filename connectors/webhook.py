@@ -15,7 +15,7 @@ from standardwebhooks import Webhook
 
 from connectors.base import Call, Connector
 from connectors.doubtful_replies import doubt_in
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
 
@@ -45,7 +45,7 @@ class WebhookConnector(Connector):
     def carries_key(self, call: Call) -> bool:
         return True
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         now = timezone.now()  # Receivers refuse an old signature, so each attempt is signed afresh.
         headers = {
             "Content-Type": "application/json",
@@ -56,10 +56,10 @@ class WebhookConnector(Connector):
         }
         if call.traceparent:
             headers["traceparent"] = call.traceparent
-        return await exchange(wire, "POST", self.connection.url, headers, content=call.body)
+        return await exchange(transport, "POST", self.connection.url, headers, content=call.body)
 
-    async def probe(self, wire: Wire) -> Outcome:
-        outcome = await self.send(wire, Call(key=f"test-{uuid.uuid4()}", body=message("connection.test", {})))
+    async def probe(self, transport: TrackedTransport) -> Outcome:
+        outcome = await self.send(transport, Call(key=f"test-{uuid.uuid4()}", body=message("connection.test", {})))
         if isinstance(outcome, Done) and outcome.reply and doubt_in(outcome.reply) == "web_page":
             return Blocked("web_page", "The target answered with a web page, perhaps one for signing in.")
         return Done("It accepted a signed connection.test message.") if isinstance(outcome, Done) else outcome

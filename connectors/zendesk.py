@@ -17,9 +17,9 @@ from django.utils.translation import gettext as _
 
 from connectors.base import Call, Connector
 from connectors.network.address_guard import ANY
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
-from connectors.outcomes import Ambiguous, Blocked, Done, NotTaken, Outcome, Trouble, never_sent
+from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, Outcome, never_sent
 from connectors.recipes import Recipe
 from connectors.redaction import without_secrets
 from connectors.tool_results import definition
@@ -33,8 +33,8 @@ _tokens: dict[tuple[str, ...], tuple[str, float]] = {}
 
 
 class Troubled(Exception):
-    def __init__(self, trouble: Trouble) -> None:
-        self.trouble = trouble
+    def __init__(self, call_error: CallError) -> None:
+        self.call_error = call_error
 
 
 def _moment(text: Any) -> datetime:
@@ -69,11 +69,11 @@ class Ticket:
 
 
 class Api:
-    def __init__(self, wire: Wire, url: str, credentials: Mapping[str, str]) -> None:
-        self.wire, self.url, self.credentials = wire, url.rstrip("/"), credentials
+    def __init__(self, transport: TrackedTransport, url: str, credentials: Mapping[str, str]) -> None:
+        self.transport, self.url, self.credentials = transport, url.rstrip("/"), credentials
 
     async def _exchange(self, method: str, path: str, headers: dict[str, str], **options: Any) -> Outcome:
-        return await exchange(self.wire, method, self.url + path, headers, **options)
+        return await exchange(self.transport, method, self.url + path, headers, **options)
 
     async def token(self, *, renew: bool) -> str:
         owner = (self.url, *self.credentials.values())
@@ -96,11 +96,11 @@ class Api:
             return replace(answer, message=without_secrets(answer.message, [token]), reply=None)
 
         answer = await ask(renew=False)
-        if isinstance(answer, Trouble) and answer.status == 401:
+        if isinstance(answer, CallError) and answer.status == 401:
             answer = await ask(renew=True)
         if isinstance(answer, Done):
             return answer.result
-        raise Troubled(answer if self.wire.sent else never_sent(answer))
+        raise Troubled(answer if self.transport.sent else never_sent(answer))
 
     async def ticket(self, ticket_id: Any) -> Ticket:
         found = re.fullmatch(r"#?([0-9]+)", str(ticket_id))
@@ -128,7 +128,7 @@ async def _facts(api: Api, call: Call) -> Outcome:
 
 
 async def _solve(api: Api, call: Call) -> Outcome:
-    api.wire.acts = lambda request: request.method == "PUT"
+    api.transport.acts = lambda request: request.method == "PUT"
     ticket, reply = await api.ticket(call.arguments["id"]), call.arguments.get("reply")
     if earlier := ticket.update_under(call.key):
         return earlier
@@ -150,11 +150,11 @@ async def _solve(api: Api, call: Call) -> Outcome:
     try:
         answer = await api.request("PUT", ticket.path, json={"ticket": update})
     except Troubled as error:
-        if error.trouble.status == 409:
+        if error.call_error.status == 409:
             return NotTaken("ticket_changed", "The ticket changed just before the update.")
-        if error.trouble.status == 429:
+        if error.call_error.status == 429:
             # Zendesk kept nothing of it, so a later approval need not repeat this request, with its old time.
-            return never_sent(error.trouble)
+            return never_sent(error.call_error)
         raise
     if not (isinstance(answer, dict) and "ticket" in answer):
         return Ambiguous("cut_reply", "Zendesk's answer could not be read.")
@@ -162,7 +162,7 @@ async def _solve(api: Api, call: Call) -> Outcome:
 
 
 async def _find(api: Api, call: Call) -> Outcome:
-    api.wire.acts = lambda request: False
+    api.transport.acts = lambda request: False
     ticket = await api.ticket(call.arguments["id"])
     return ticket.update_under(call.key) or Blocked("not_found", "The ticket has no such update.")
 
@@ -215,17 +215,19 @@ class ZendeskConnector(Connector):
     def carries_key(self, call: Call) -> bool:
         return True
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
-        return await self._with_api(wire, call, _facts if call.tool == "get_ticket" else _solve)
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
+        return await self._with_api(transport, call, _facts if call.tool == "get_ticket" else _solve)
 
-    async def find(self, wire: Wire, call: Call) -> Outcome:
-        return await self._with_api(wire, call, _find)
+    async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
+        return await self._with_api(transport, call, _find)
 
-    async def probe(self, wire: Wire) -> Outcome:
-        return await self._with_api(wire, Call(), _who)
+    async def probe(self, transport: TrackedTransport) -> Outcome:
+        return await self._with_api(transport, Call(), _who)
 
-    async def _with_api(self, wire: Wire, call: Call, use: Callable[[Api, Call], Awaitable[Outcome]]) -> Outcome:
+    async def _with_api(
+        self, transport: TrackedTransport, call: Call, use: Callable[[Api, Call], Awaitable[Outcome]]
+    ) -> Outcome:
         try:
-            return await use(Api(wire, self.connection.url, self.connection.credentials), call)
+            return await use(Api(transport, self.connection.url, self.connection.credentials), call)
         except Troubled as error:
-            return error.trouble
+            return error.call_error

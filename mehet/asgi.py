@@ -42,7 +42,7 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
 async def _lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
     push.publish_on(asyncio.get_running_loop())
-    listener = asyncio.gather(waiting.listen(), waiting.make_up_for_lost_hints(), return_exceptions=True)
+    listener = asyncio.gather(waiting.listen(), waiting.poll_for_lost_pushes(), return_exceptions=True)
     async with _gateway.running():
         await send({"type": "lifespan.startup.complete"})
         await receive()

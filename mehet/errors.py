@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from agents.problems import problem
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -17,5 +17,5 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    database_down = isinstance(sys.exception(), DATABASE_LOST)
+    database_down = isinstance(sys.exception(), DATABASE_DOWN)
     return HttpResponse(render_to_string("500.html"), status=503 if database_down else 500)

@@ -1,7 +1,7 @@
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 from infra.http import Handler
 
 
@@ -14,7 +14,7 @@ def health_middleware(get_response: Handler) -> Handler:
         try:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT 1")
-        except DATABASE_LOST:
+        except DATABASE_DOWN:
             return HttpResponse("The database is out of reach.\n", status=503, content_type="text/plain")
         return HttpResponse("ok\n", content_type="text/plain")
 

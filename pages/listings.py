@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals.assessment.authority import EVERYONE, audience_mark
 from approvals.models import Proposal, State
 from approvals.paging import MOST_URGENT_FIRST, NEWEST_FIRST, OLDEST_FIRST, Order
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from pages.search import HistoryForm
 from tenants.models import Member
 
@@ -21,7 +21,7 @@ ORDERS = {"queue": MOST_URGENT_FIRST, "attention": OLDEST_FIRST, "history": NEWE
 class Listing:
     name: str
     member: Member
-    policy: Policy
+    config: TenantConfig
     kind: str = ""
     cursor: str = ""
     show: str = ""  # In the queue: "all", "stuck", or what this person can act on.
@@ -52,7 +52,7 @@ class Listing:
         if not self.kind:
             return Proposal.objects.all()
         return Proposal.objects.filter(
-            kind__in=[pk for pk, kind in self.policy.kinds.items() if kind.name == self.kind]
+            kind__in=[pk for pk, kind in self.config.kinds.items() if kind.name == self.kind]
         )
 
     def page(self) -> tuple[list[Proposal], str | None]:

@@ -5,7 +5,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 PERIODS = [("1", _("Today")), ("7", _("Last 7 days")), ("30", _("Last 30 days")), ("90", _("Last 90 days"))]
 
@@ -16,9 +16,9 @@ class PeriodForm(forms.Form):
     days = forms.ChoiceField(label=_("Period"), choices=PERIODS, required=False)
     agent = forms.ChoiceField(label=_("Agent"), required=False)
 
-    def __init__(self, query: Any, policy: Policy) -> None:
+    def __init__(self, query: Any, config: TenantConfig) -> None:
         super().__init__({"days": self.usual} | query.dict())
-        self.agents = {name: pk for pk, name in policy.agent_names.items()}
+        self.agents = {name: pk for pk, name in config.agent_names.items()}
         agent: Any = self.fields["agent"]
         agent.choices = [("", _("All agents")), *((name, name) for name in self.agents)]
 

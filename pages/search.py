@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.search_text import with_id
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats.folding import folded
 
 DATES = [("created", _("Proposed")), ("settled", _("Settled"))]
@@ -47,14 +47,14 @@ class HistoryForm(forms.Form):
     until = DayField(label=_("Last day"), required=False)
     in_text = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, query: Any, policy: Policy) -> None:
+    def __init__(self, query: Any, config: TenantConfig) -> None:
         super().__init__(query)
-        self.policy = policy
+        self.config = config
         self.fields["q"].widget.attrs["placeholder"] = _("Order, customer, reference or any text")
         choices = {
-            "kind": [("", _("All kinds")), *{kind.name: kind.shape.label for kind in policy.kinds.values()}.items()],
-            "agent": [("", _("All agents")), *((name, name) for name in policy.agent_names.values())],
-            "approver": [("", _("All approvers")), *((each.handle, each.name) for each in policy.members.values())],
+            "kind": [("", _("All kinds")), *{kind.name: kind.shape.label for kind in config.kinds.values()}.items()],
+            "agent": [("", _("All agents")), *((name, name) for name in config.agent_names.values())],
+            "approver": [("", _("All approvers")), *((each.handle, each.name) for each in config.members.values())],
         }
         for name, options in choices.items():
             self.fields[name].choices = options  # type: ignore[attr-defined]
@@ -98,14 +98,14 @@ class HistoryForm(forms.Form):
     def proposals(self) -> QuerySet[Proposal]:
         if not self.is_valid():
             return Proposal.objects.none()
-        chosen, policy, found = self.cleaned_data, self.policy, self._matching()
+        chosen, config, found = self.cleaned_data, self.config, self._matching()
         if chosen["state"]:
             found = found.filter(state=chosen["state"])
         if chosen["kind"]:
-            found = found.filter(kind__in=[pk for pk, kind in policy.kinds.items() if kind.name == chosen["kind"]])
+            found = found.filter(kind__in=[pk for pk, kind in config.kinds.items() if kind.name == chosen["kind"]])
         if chosen["agent"]:
             found = found.filter(
-                proposer__in=[pk for pk, name in policy.agent_names.items() if name == chosen["agent"]]
+                proposer__in=[pk for pk, name in config.agent_names.items() if name == chosen["agent"]]
             )
         if chosen["approver"]:
             approvals = Decision.objects.filter(proposal=OuterRef("pk"), verdict=Verdict.APPROVE, voided=False)

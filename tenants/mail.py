@@ -15,7 +15,7 @@ from tenants.models import Mail, Member
 logger = logging.getLogger(__name__)
 
 SEND = "tenants.send_mail"
-# Each is also its attempt's lease, which is all that the last one is for.
+# Each delay is also that attempt's lease. No retry follows the last.
 BACK_OFF_SECONDS = (60, 60, 300, 900, 3600, 6 * 3600, 16 * 3600, 60)
 
 

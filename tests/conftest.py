@@ -87,8 +87,8 @@ def crm(_crm_server):
 @pytest.fixture
 def new_gate(new_company, crm, hook, monkeypatch):
     """A tenant whose agents reach `crm`. Its tools are looked at afresh for each call."""
-    monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 0)
-    monkeypatch.setattr("agents.gateway.access.OTHERWISE", 0)
+    monkeypatch.setattr("agents.gateway.access.MAX_AGE_FOR_A_READ", 0)
+    monkeypatch.setattr("agents.gateway.access.MAX_AGE", 0)
     monkeypatch.setattr("agents.gateway.access.LISTING_WAIT", 30)
 
     def build(slug=None, **of_bot):

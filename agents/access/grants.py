@@ -3,7 +3,7 @@ from typing import Any
 
 from agents.models import Agent, Grant
 from approvals.models import Kind
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 
 @lru_cache(maxsize=1024)
@@ -11,9 +11,9 @@ def _granted(agent: Agent, config_version: int) -> frozenset[int]:
     return frozenset(agent.kinds.values_list("pk", flat=True))
 
 
-def granted_kinds(agent: Agent, policy: Policy) -> dict[str, Kind]:
-    granted = _granted(agent, policy.tenant.config_version)
-    return {kind.name: kind for kind in policy.kinds.values() if kind.pk in granted and kind.is_active}
+def granted_kinds(agent: Agent, config: TenantConfig) -> dict[str, Kind]:
+    granted = _granted(agent, config.tenant.config_version)
+    return {kind.name: kind for kind in config.kinds.values() if kind.pk in granted and kind.is_active}
 
 
 def list_granted_writes(**kwargs: Any) -> list[tuple[int, int, str]]:

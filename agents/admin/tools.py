@@ -15,7 +15,7 @@ from agents.admin.tool_forms import ToolForm, TrialForm, lines_of
 from agents.gateway import discovery
 from agents.gateway.tools import Relayed
 from agents.models import Grant
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from connectors.base import Call
 from connectors.outcomes import Done
 from infra import event_loops, once
@@ -26,7 +26,7 @@ from tenants.models import Connection, Tool
 
 
 def _guarded_kind(tool: Tool) -> Any:
-    return current_policy(tool.tenant_id).kind_behind(tool.connection, tool.name)
+    return current_config(tool.tenant_id).kind_behind(tool.connection, tool.name)
 
 
 @admin.register(Tool)

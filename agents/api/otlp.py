@@ -21,7 +21,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from agents.access import keys, rate_limit
 from agents.traces import ingest
 from approvals.errors import TooMany
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 
 PATH = "/v1/traces"
 LARGEST_BODY = 8 * 1024 * 1024  # Before unpacking, and after.
@@ -114,6 +114,6 @@ def receive(request: HttpRequest) -> HttpResponse:
         response = _answer(Status(message=str(error)), request.content_type, error.status)
         response["Retry-After"] = error.retry_after
         return response
-    except DATABASE_LOST:  # Exporters try again after a 503, and never after a 500.
+    except DATABASE_DOWN:  # Exporters try again after a 503, and never after a 500.
         status = Status(message="The database is out of reach.")
         return _answer(status, request.content_type, HTTPStatus.SERVICE_UNAVAILABLE)

@@ -22,7 +22,7 @@ from approvals.kinds import BUILT_IN
 from approvals.models import Kind, Proposal, State
 from approvals.paging import NEWEST_FIRST
 from approvals.schemas import ProposalOut, represent
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 
 router = Router(tags=["Proposals"])
 
@@ -31,12 +31,12 @@ def _own(agent: Agent) -> QuerySet[Proposal]:
     return Proposal.objects.filter(proposer=agent.pk)
 
 
-def _kind_named(name: str, agent: Agent, policy: Policy) -> Kind:
-    granted = granted_kinds(agent, policy)
+def _kind_named(name: str, agent: Agent, config: TenantConfig) -> Kind:
+    granted = granted_kinds(agent, config)
     if name in granted:
         return granted[name]
     allowed = f"This agent may propose: {', '.join(granted) or 'nothing yet'}."
-    if name in BUILT_IN or any(kind.name == name for kind in policy.kinds.values()):
+    if name in BUILT_IN or any(kind.name == name for kind in config.kinds.values()):
         raise NotAllowed(f"The kind {name} is not granted. {allowed}")
     raise Invalid([("kind", f"There is no such kind. {allowed}")])
 
@@ -64,9 +64,9 @@ def submit_proposal(request: AgentRequest) -> HttpResponse:
         idempotency_key=parsing.idempotency_key(request),
         traceparent=str(Parent.read(request.headers.get("traceparent")) or ""),
     )
-    agent, policy = request.auth, policy_of(request.auth.tenant)
-    proposal, is_new = lifecycle.submit(agent, policy, _kind_named(body.kind, agent, policy), submission)
-    response = as_json(represent(proposal, policy), HTTPStatus.CREATED if is_new else HTTPStatus.OK)
+    agent, config = request.auth, config_of(request.auth.tenant)
+    proposal, is_new = lifecycle.submit(agent, config, _kind_named(body.kind, agent, config), submission)
+    response = as_json(represent(proposal, config), HTTPStatus.CREATED if is_new else HTTPStatus.OK)
     response["Location"] = f"{request.path}/{proposal.pk}"
     return response
 
@@ -86,8 +86,8 @@ def list_proposals(
             raise Invalid([("state", f"Must be one of: {', '.join(State.values)}.")])
         proposals = proposals.filter(state=state)
     page, next_cursor = NEWEST_FIRST.page(proposals, cursor, limit)
-    policy = policy_of(request.auth.tenant)
-    return as_json(ProposalPage(items=[represent(proposal, policy) for proposal in page], next_cursor=next_cursor))
+    config = config_of(request.auth.tenant)
+    return as_json(ProposalPage(items=[represent(proposal, config) for proposal in page], next_cursor=next_cursor))
 
 
 @router.get("/proposals/{uuid:id}", summary="Read or await a proposal", response=answers({200: ProposalOut}, 404, 422))
@@ -100,7 +100,7 @@ def get_proposal(
     """With `wait`, the answer is held until the proposal is settled or unknown, or the time is up."""
     changed = waiting.watch(id) if wait else None
     proposal = _own(request.auth).get(pk=id)
-    body = represent(proposal, policy_of(request.auth.tenant))
+    body = represent(proposal, config_of(request.auth.tenant))
     if changed is None or proposal.has_outcome:
         return as_json(body)
     return HeldResponse(body.model_dump_json(), changed=changed, seconds=wait)
@@ -112,12 +112,12 @@ def get_proposal(
 @in_agents_tenant
 def withdraw_proposal(request: AgentRequest, id: UUID) -> HttpResponse:
     """Only while it is pending."""
-    return as_json(represent(lifecycle.withdraw(request.auth, id), policy_of(request.auth.tenant)))
+    return as_json(represent(lifecycle.withdraw(request.auth, id), config_of(request.auth.tenant)))
 
 
 @router.get("/kinds", summary="List what you may propose", response=answers({200: KindList}), by_alias=True)
 @in_agents_tenant
 def list_kinds(request: AgentRequest) -> HttpResponse:
-    kinds = granted_kinds(request.auth, policy_of(request.auth.tenant)).values()
+    kinds = granted_kinds(request.auth, config_of(request.auth.tenant)).values()
     items = [KindOut(name=k.name, json_schema=k.json_schema(), expires_in=k.expires_in) for k in kinds]
     return as_json(KindList(items=items))

@@ -13,7 +13,7 @@ from agents.models import Run
 from agents.problems import CONTENT_TYPE, problem
 from approvals.errors import Invalid, Refusal, cause_of
 from approvals.models import Proposal
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 
 
 class Api(NinjaAPI):
@@ -70,5 +70,5 @@ def no_database(request: HttpRequest, error: Any) -> HttpResponse:
     return problems.no_database()
 
 
-for lost in DATABASE_LOST:
+for lost in DATABASE_DOWN:
     api.add_exception_handler(lost, no_database)

@@ -15,7 +15,7 @@ from agents.hosted import states
 from agents.models import Agent, HostedRun, Run, RunState, Span
 from agents.traces.reading import Trace
 from approvals.schemas import Notice
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from formats.json_values import clean_text
 
 SHOWN_CHARACTERS = 2000
@@ -67,7 +67,7 @@ def _usage(source: object, cost: int | None) -> dict[str, object]:
     return counts | {"cost": None if cost is None else dollars(cost)}
 
 
-def _span_out(span: Span, reader: Agent, policy: Policy) -> SpanOut:
+def _span_out(span: Span, reader: Agent, config: TenantConfig) -> SpanOut:
     # Knowing a trace id must not let an agent read what another's tools returned.
     private = {name: getattr(span, name)[:SHOWN_CHARACTERS] for name in ("input", "output")}
     private["proposal_id"] = span.proposal_id and str(span.proposal_id)
@@ -78,7 +78,7 @@ def _span_out(span: Span, reader: Agent, policy: Policy) -> SpanOut:
         | {"status": span.status if span.ended_at else "unfinished"}
         | {name: value or None for name, value in optional.items()}
         | _usage(span, span.cost)
-        | {"agent": policy.name_of(span.agent_id)}
+        | {"agent": config.name_of(span.agent_id)}
     )
 
 
@@ -87,11 +87,11 @@ def run_named(trace_id: str) -> Run:
 
 
 def represent_run(run: Run, reader: Agent) -> RunOut:
-    policy = policy_of(reader.tenant)
+    config = config_of(reader.tenant)
     # Before the spans and the count of steps, so that a run that is done has them all.
     hosted = HostedRun.objects.filter(pk=run.pk, agent=reader).select_related("run").defer("history").first()
     run = hosted.run if hosted else run
-    trace = Trace(run, policy, characters=SHOWN_CHARACTERS)
+    trace = Trace(run, config, characters=SHOWN_CHARACTERS)
     if hosted is None and run.agent_id != reader.pk and all(span.agent_id != reader.pk for span in trace.spans):
         raise Run.DoesNotExist
     values = _usage(trace.totals, trace.totals.cost)
@@ -99,8 +99,8 @@ def represent_run(run: Run, reader: Agent) -> RunOut:
     values["full"] = trace.is_full
     if hosted:
         values |= {"state": hosted.state, "output": hosted.output, "error": hosted.error}
-        values |= {"agent": policy.name_of(hosted.speaker_id), "waiting_for": states.awaited_proposals(hosted)}
-    return RunOut.model_validate(values | {"spans": [_span_out(span, reader, policy) for span in trace.spans]})
+        values |= {"agent": config.name_of(hosted.speaker_id), "waiting_for": states.awaited_proposals(hosted)}
+    return RunOut.model_validate(values | {"spans": [_span_out(span, reader, config) for span in trace.spans]})
 
 
 @router.get("/runs/{trace_id}", summary="Read or await a run", response=answers({200: RunOut}, 404, 422))

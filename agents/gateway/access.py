@@ -7,24 +7,24 @@ from agents.access.grants import granted_kinds
 from agents.gateway import discovery
 from agents.gateway.tools import ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
 from agents.models import Agent, Grant
-from approvals.tenant_config import policy_of
-from connectors.outcomes import Trouble
+from approvals.tenant_config import config_of
+from connectors.outcomes import CallError
 from connectors.tool_results import Definition
 from tenants.models import Connection
 
 # How old, in seconds, Mehet's knowledge of a server's tools may be.
-FOR_A_READ = 5
-OTHERWISE = 1
+MAX_AGE_FOR_A_READ = 5
+MAX_AGE = 1
 LISTING_WAIT = 2  # Some clients give up after 5 s. A slower server is listed as it was last seen.
 
 
 class Access:
     def __init__(self, agent: Agent) -> None:
-        self.agent, self.policy = agent, policy_of(agent.tenant)
+        self.agent, self.config = agent, config_of(agent.tenant)
         self.granted = self._granted_tools()
-        offers: list[Offer] = [Propose(kind) for kind in granted_kinds(agent, self.policy).values()]
+        offers: list[Offer] = [Propose(kind) for kind in granted_kinds(agent, self.config).values()]
         for _name, (connection, tool_name, mode) in sorted(self.granted.items()):
-            tool = self.policy.tools.get((connection.pk, tool_name))
+            tool = self.config.tools.get((connection.pk, tool_name))
             if tool and tool.offered is not None:
                 offers.append(Held(tool) if mode == Grant.Mode.APPROVAL else Relayed(tool, is_read=mode == "read"))
         if any(isinstance(offer, Propose | Held) for offer in offers):
@@ -32,7 +32,7 @@ class Access:
         self.offers = {offer.name: offer for offer in offers}
 
     def _granted_tools(self) -> dict[str, tuple[Connection, str, str]]:
-        connections = self.policy.connections
+        connections = self.config.connections
         granted = [
             (connections[pk], tool, "read")
             for pk in self.agent.reads.values_list("pk", flat=True)
@@ -45,7 +45,7 @@ class Access:
         return {
             f"{connection.name}__{tool}": (connection, tool, mode)
             for connection, tool, mode in granted
-            if not self.policy.kind_behind(connection, tool)
+            if not self.config.kind_behind(connection, tool)
         }
 
     def is_direct_write(self, name: str) -> bool:
@@ -59,34 +59,36 @@ class Access:
         return {offer.name: offer.definition for offer in offers}
 
     def for_listing(self, *, patient: bool = False) -> "Access":
-        """The patient wait as long as it takes for a tool that has never been seen."""
+        """With `patient`, waits without a timeout for tools that were never listed."""
         wait = None if patient and self.granted.keys() - self.offers.keys() else LISTING_WAIT
         connections = {connection for connection, _tool, _mode in self.granted.values()}
         return self._after(
-            discovery.look(self.agent.tenant, connections, age=OTHERWISE, wait=wait), self.granted.keys()
+            discovery.list_tools(self.agent.tenant, connections, age=MAX_AGE, wait=wait), self.granted.keys()
         )
 
-    def for_calling(self, name: str) -> tuple["Access", Trouble | None]:
+    def for_calling(self, name: str) -> tuple["Access", CallError | None]:
         """With that tool as its server defines it now, or with the reason why that is not known."""
         if name not in self.granted:
             return self, None
         connection, _tool, mode = self.granted[name]
         # A held call does not reach the server yet, so it need not wait long for it.
         wait = LISTING_WAIT if mode == Grant.Mode.APPROVAL else None
-        listings = discovery.look(
-            self.agent.tenant, [connection], age=FOR_A_READ if mode == "read" else OTHERWISE, wait=wait
+        listings = discovery.list_tools(
+            self.agent.tenant, [connection], age=MAX_AGE_FOR_A_READ if mode == "read" else MAX_AGE, wait=wait
         )
-        outcome = listings[0].future.result() if listings else Trouble("timeout", "Its tools were not listed in time.")
+        outcome = (
+            listings[0].future.result() if listings else CallError("timeout", "Its tools were not listed in time.")
+        )
         access = self._after(listings, {name})
-        if access._destination(name) != self._destination(name):  # An admin changed it during the look.
+        if access._destination(name) != self._destination(name):  # An admin changed it during the listing.
             return access.for_calling(name)
-        return access, outcome if isinstance(outcome, Trouble) else None
+        return access, outcome if isinstance(outcome, CallError) else None
 
     def _destination(self, name: str) -> tuple[str, str] | None:
         granted = self.granted.get(name)
         return (granted[0].url, granted[0].encrypted_credentials) if granted else None
 
-    def _after(self, listings: list[discovery.Listing], wanted: Set[str]) -> "Access":
+    def _after(self, listings: list[discovery.ToolListing], wanted: Set[str]) -> "Access":
         # A tool that is missing here may have been stored by another call's listing a moment ago.
         if discovery.store(listings) or wanted - self.offers.keys():
             return access_of(Agent.objects.select_related("tenant").get(pk=self.agent.pk))

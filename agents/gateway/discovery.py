@@ -21,8 +21,8 @@ FAILURE_SECONDS = 1  # Spares a server that is down, yet soon finds it when it i
 Offered = dict[str, Definition]
 
 
-class Listing:
-    """One look at a connection's tools, shared by everyone who asks while it is fresh."""
+class ToolListing:
+    """One listing of a connection's tools, shared by everyone who asks while it is fresh."""
 
     def __init__(self, connection: Connection, config_version: int) -> None:
         self.connection, self.config_version = connection, config_version
@@ -47,20 +47,20 @@ class Listing:
         return self.ended_at is None or self.age < (min(seconds, FAILURE_SECONDS) if self.has_failed else seconds)
 
 
-_listings: dict[int, Listing] = {}
+_listings: dict[int, ToolListing] = {}
 _lock = threading.Lock()
 
 
-def look(
+def list_tools(
     tenant: Tenant, connections: Collection[Connection], *, age: float, wait: float | None = None
-) -> list[Listing]:
-    """Looks at all of them at once, unless that was done in the last `age` seconds. Returns those that ended."""
+) -> list[ToolListing]:
+    """Asks all servers at once, unless a listing is younger than `age` seconds. Returns the finished listings."""
     version = tenant.config_version
     with _lock:
         for connection in connections:
             last = _listings.get(connection.pk)
             if not (last and last.serves(version, age)):
-                _listings[connection.pk] = Listing(connection, version)
+                _listings[connection.pk] = ToolListing(connection, version)
         listings = [_listings[connection.pk] for connection in connections]
     if pending := [listing.future for listing in listings if not listing.future.done()]:
         release_database()
@@ -68,13 +68,13 @@ def look(
     return [listing for listing in listings if listing.future.done()]
 
 
-def store(listings: Collection[Listing]) -> bool:
-    """Takes looks that began at one version of one tenant's configuration, and have ended.
+def store(listings: Collection[ToolListing]) -> bool:
+    """Stores listings that began at one version of one tenant's configuration, and have ended.
 
     Says whether the configuration has changed since, through them or through anything else.
     """
     with ExitStack() as turns:
-        new: dict[Listing, Offered] = {}
+        new: dict[ToolListing, Offered] = {}
         for listing in sorted(listings, key=lambda each: each.connection.pk):
             turns.enter_context(listing.storing)
             if not listing.is_stored and isinstance(outcome := listing.future.result(), Done):
@@ -92,7 +92,7 @@ def store(listings: Collection[Listing]) -> bool:
 
 def discover(tenant: Tenant, connections: Collection[Connection]) -> dict[Connection, Outcome]:
     release_database()
-    listings = [Listing(connection, tenant.config_version) for connection in connections]
+    listings = [ToolListing(connection, tenant.config_version) for connection in connections]
     futures.wait([listing.future for listing in listings])
     store(listings)
     return {listing.connection: listing.future.result() for listing in listings}
@@ -114,9 +114,9 @@ def _is_stored(connection_id: int, offered: Offered) -> bool:
 
 def _store(tenant_id: int, found: dict[int, Offered], config_version: int) -> None:
     with reconfiguring(tenant_id):
-        # Another process may have stored a later look. Asked once, since storing changes the version too.
+        # Another process may have stored a later listing. Asked once, since storing changes the version too.
         is_latest = _is_current(tenant_id, config_version)
-        for connection in Connection.objects.filter(pk__in=found):  # Its reads may have changed during the look.
+        for connection in Connection.objects.filter(pk__in=found):  # Its reads may have changed during the listing.
             _store_tools(connection, found[connection.pk], may_lift_suspensions=is_latest)
 
 

@@ -24,14 +24,14 @@ from starlette.responses import Response
 from agents import problems, waiting
 from agents.access import keys, rate_limit
 from agents.gateway.access import access_of
-from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, Step
+from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, ToolCall
 from agents.gateway.tools import Answer, GetProposal, ProposalQuery
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals.errors import TooMany
 from formats.json_values import WrittenNumber
-from infra.db.errors import DATABASE_LOST
-from infra.db.threads import Threads
+from infra.db.errors import DATABASE_DOWN
+from infra.db.threads import DatabaseThreads
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ INSTRUCTIONS = (
     "Never say that an action happened until get_proposal shows the state executed."
 )
 
-_in_thread = Threads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds one while a server lists its tools.
+_in_thread = DatabaseThreads(2 * MOST_FOR_A_TENANT, "gateway")  # A call holds one while a server lists its tools.
 _in_progress: set[asyncio.Task[Answer]] = set()
 
 
@@ -58,7 +58,7 @@ def _agent(context: Context) -> Agent:
 
 def _server_error(error: Exception, **ids: str) -> MCPError:
     """The SDK would pass the exception's own text on to the agent."""
-    if isinstance(error, DATABASE_LOST):
+    if isinstance(error, DATABASE_DOWN):
         return MCPError(types.INTERNAL_ERROR, problems.NO_DATABASE)
     logger.error("The gateway failed", exc_info=error, extra={"ids": ids})
     return MCPError(types.INTERNAL_ERROR, "Mehet failed. Its log says why.")
@@ -87,7 +87,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if arguments and params.name.startswith("propose_"):  # An amount is judged as it was written.
         arguments = json.loads(await _request(context).body(), parse_float=WrittenNumber)["params"]["arguments"]
     # A client that hangs up cancels this handler, and the call must still be recorded.
-    task = asyncio.create_task(_complete(Step(_agent(context), params.name, arguments, parent, key)))
+    task = asyncio.create_task(_complete(ToolCall(_agent(context), params.name, arguments, parent, key)))
     _in_progress.add(task)
     task.add_done_callback(_in_progress.discard)
     try:
@@ -99,24 +99,24 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     return answer.result | {"resultType": "complete"}  # The SDK checks it on the way out.
 
 
-async def _complete(step: Step) -> Answer:
-    answer = await _in_thread(step.begin, step.agent.tenant_id) or await step.relay()
-    if step.name == GetProposal.name and answer.proposal:
-        await _await_outcome(step, answer.proposal.pk)
+async def _complete(call: ToolCall) -> Answer:
+    answer = await _in_thread(call.begin, call.agent.tenant_id) or await call.relay()
+    if call.name == GetProposal.name and answer.proposal:
+        await _await_outcome(call, answer.proposal.pk)
     try:
-        await _in_thread(step.finish, step.agent.tenant_id)
+        await _in_thread(call.finish, call.agent.tenant_id)
     except Exception:  # The tool has run, so the agent must still get its answer.
-        logger.exception("A span was not finished", extra={"ids": {"trace_id": step.recording.context.trace_id}})
-    return step.answer
+        logger.exception("A span was not finished", extra={"ids": {"trace_id": call.recording.context.trace_id}})
+    return call.answer
 
 
-async def _await_outcome(step: Step, proposal_id: UUID) -> None:
-    if not (seconds := ProposalQuery.model_validate(step.arguments).wait):
+async def _await_outcome(call: ToolCall, proposal_id: UUID) -> None:
+    if not (seconds := ProposalQuery.model_validate(call.arguments).wait):
         return
     ends_at = time.monotonic() + seconds
     while True:
         changed = waiting.watch(proposal_id)
-        proposal = (await _in_thread(step.ask_again, step.agent.tenant_id)).proposal
+        proposal = (await _in_thread(call.ask_again, call.agent.tenant_id)).proposal
         left = ends_at - time.monotonic()
         if proposal is None or proposal.has_outcome or left <= 0 or waiting.is_closing():
             return
@@ -132,7 +132,7 @@ def _authenticate(authorization: str) -> Agent | HttpResponse:
             return agent
     except TooMany as error:
         return problems.of_refusal(error)
-    except DATABASE_LOST:
+    except DATABASE_DOWN:
         return problems.no_database()
     return problems.no_key()
 

@@ -1,4 +1,4 @@
-"""Every tool call of every agent passes through `Step`: authority, limits, arguments, the call, its span."""
+"""Every tool call of every agent passes through `ToolCall`: authority, limits, arguments, the call, its span."""
 
 import threading
 from collections import Counter
@@ -17,7 +17,7 @@ from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
 from approvals.errors import Invalid, Refusal
-from connectors.outcomes import Trouble
+from connectors.outcomes import CallError
 from formats.json_values import faults
 from infra import event_loops
 
@@ -32,7 +32,7 @@ _counting = threading.Lock()
 
 
 @contextmanager
-def _place(tenant_id: int, connection_id: int) -> Iterator[bool]:
+def _take_slot(tenant_id: int, connection_id: int) -> Iterator[bool]:
     """Says whether there is room for one more call."""
     tenant, connection = ("tenant", tenant_id), ("connection", connection_id)
     with _counting:
@@ -45,7 +45,7 @@ def _place(tenant_id: int, connection_id: int) -> Iterator[bool]:
             _in_flight.subtract([tenant, connection])
 
 
-class Step:
+class ToolCall:
     """One call. `take` it with the agent's tenant in scope, pass its answer on, and `finish` it.
 
     A coroutine has a thread `begin` it instead, and awaits `relay` itself, so that no thread waits for the tool.
@@ -67,16 +67,16 @@ class Step:
         """The part that needs the database. If it has no answer, the call is admitted, and `relay` must follow."""
         self.access = access_of(self.agent)
         granted = self.access.granted.get(self.name)
-        with ExitStack() as place:
-            if granted and not place.enter_context(_place(self.agent.tenant_id, granted[0].pk)):
+        with ExitStack() as slot:
+            if granted and not slot.enter_context(_take_slot(self.agent.tenant_id, granted[0].pk)):
                 return self._end_with(self._turned_away("busy", self._too_busy))
             if answer := self._answer():
                 return self._end_with(answer)
-            self._kept_place = place.pop_all()
+            self._slot = slot.pop_all()
         return None
 
     async def relay(self) -> Answer:
-        with self._kept_place:
+        with self._slot:
             return self._end_with(await self._admitted.forward(self._request))
 
     def _end_with(self, answer: Answer) -> Answer:
@@ -98,13 +98,13 @@ class Step:
 
     @property
     def _request(self) -> Request:
-        return Request(self.access.agent, self.access.policy, self.arguments, self.recording.context, self.key)
+        return Request(self.access.agent, self.access.config, self.arguments, self.recording.context, self.key)
 
     def _answer(self) -> Answer | None:
-        self.access, trouble = self.access.for_calling(self.name)
+        self.access, call_error = self.access.for_calling(self.name)
         offer = self.access.offers.get(self.name)
         self.recording.tool = self.name if offer else ""
-        objection = self._objection(offer, trouble) or self._fault_in_arguments(offer)
+        objection = self._objection(offer, call_error) or self._fault_in_arguments(offer)
         try:
             with transaction.atomic():
                 tally = budgets.take_step(self.access.agent, self.recording.context.trace_id)
@@ -129,13 +129,13 @@ class Step:
             self.recording.begin(budgets.add_to_run(self.agent, self.recording.context.trace_id).run_id)
         return Answer.refusal(code, sentence)
 
-    def _objection(self, offer: Offer | None, trouble: Trouble | None) -> Answer | None:
+    def _objection(self, offer: Offer | None, call_error: CallError | None) -> Answer | None:
         agent = self.access.agent
         if agent.is_suspended and offer and not isinstance(offer, GetProposal):
             return Answer.refusal("agent_suspended", "An admin has suspended this agent. Stop.")
-        if trouble and (offer is None or isinstance(offer, Relayed)):
+        if call_error and (offer is None or isinstance(offer, Relayed)):
             sentence = f"{self.name} is not available at the moment, and nothing was changed. Try again later."
-            return Answer.error(trouble.code, sentence, trouble.message)
+            return Answer.error(call_error.code, sentence, call_error.message)
         if offer is None:
             return Answer.refusal(UNKNOWN_TOOL, f"Unknown tool: {label(self.name)}. Use one from your list.")
         if isinstance(offer, ConnectionTool) and offer.tool.is_suspended:

@@ -18,9 +18,9 @@ from approvals.errors import Invalid
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Kind, Proposal
 from approvals.schemas import represent
-from approvals.tenant_config import Policy, current_policy
+from approvals.tenant_config import TenantConfig, current_config
 from connectors.base import Call
-from connectors.outcomes import Ambiguous, Done, Refused, Trouble
+from connectors.outcomes import Ambiguous, CallError, Done, Refused
 from connectors.tool_results import Definition, Result, error_result, result_of, text_of
 from tenants.audit.audit_log import digest
 from tenants.configuration import reconfiguring
@@ -48,7 +48,7 @@ def is_small(value: Any) -> bool:
 @dataclass(frozen=True)
 class Request:
     agent: Agent
-    policy: Policy
+    config: TenantConfig
     arguments: dict[str, Any]
     context: Parent
     key: str = ""
@@ -71,8 +71,8 @@ class Answer:
         return cls(error_result(sentence), Span.Status.ERROR, code, note)
 
     @classmethod
-    def of(cls, proposal: Proposal, policy: Policy) -> Self:
-        return cls(result_of(represent(proposal, policy).model_dump(mode="json")), proposal=proposal)
+    def of(cls, proposal: Proposal, config: TenantConfig) -> Self:
+        return cls(result_of(represent(proposal, config).model_dump(mode="json")), proposal=proposal)
 
     @property
     def output(self) -> Any:
@@ -126,7 +126,7 @@ class Propose(Local):
         payload, extras = self._split(request.arguments)
         key, rationale = request.key or extras.get("idempotency_key", ""), extras.get("rationale", "")
         submission = lifecycle.Submission(payload, rationale, idempotency_key=key, traceparent=str(request.context))
-        return Answer.of(lifecycle.submit(request.agent, request.policy, self.kind, submission)[0], request.policy)
+        return Answer.of(lifecycle.submit(request.agent, request.config, self.kind, submission)[0], request.config)
 
 
 class ProposalQuery(BaseModel):
@@ -160,7 +160,7 @@ class GetProposal(Local):
         proposal = Proposal.objects.filter(pk=query.id, proposer=request.agent.pk).first()
         if proposal is None:
             return Answer.refusal("not_found", "You have no proposal with this id.")
-        return Answer.of(proposal, request.policy)
+        return Answer.of(proposal, request.config)
 
 
 class ConnectionTool(Offer):
@@ -190,21 +190,21 @@ class Held(ConnectionTool, Local):
         description = f"{self.tool.accepted.get('description', '')}\n\n{AWAITS_A_PERSON}".strip()
         return self._described() | {"description": description, "annotations": {"readOnlyHint": False}}
 
-    def _kind(self, policy: Policy) -> tuple[Kind, Policy]:
-        for kind in policy.kinds.values():
+    def _kind(self, config: TenantConfig) -> tuple[Kind, TenantConfig]:
+        for kind in config.kinds.values():
             if kind.is_tool_call and kind.connection_id == self.connection.pk:
-                return kind, policy
-        with reconfiguring(policy.tenant.pk):
+                return kind, config
+        with reconfiguring(config.tenant.pk):
             Kind.objects.get_or_create(
-                tenant=policy.tenant, name=TOOL_CALL, connection=self.connection, is_active=False
+                tenant=config.tenant, name=TOOL_CALL, connection=self.connection, is_active=False
             )
-        return self._kind(current_policy(policy.tenant.pk))
+        return self._kind(current_config(config.tenant.pk))
 
     def answer(self, request: Request) -> Answer:
-        kind, policy = self._kind(request.policy)
+        kind, config = self._kind(request.config)
         payload = {"connection": self.connection.name, "tool": self.tool.name, "arguments": request.arguments}
         submission = lifecycle.Submission(payload, idempotency_key=request.key, traceparent=str(request.context))
-        return Answer.of(lifecycle.submit(request.agent, policy, kind, submission)[0], policy)
+        return Answer.of(lifecycle.submit(request.agent, config, kind, submission)[0], config)
 
 
 class Relayed(ConnectionTool):
@@ -233,7 +233,7 @@ class Relayed(ConnectionTool):
     async def relay(self, call: Call) -> Answer:
         outcome = await self.connection.connector.relay(call)
         if not isinstance(outcome, Done):
-            return self._troubled(outcome)
+            return self._answer_to_error(outcome)
         if outcome.result.get("isError"):
             return Answer(outcome.result, Span.Status.ERROR, "tool_error")
         try:
@@ -249,12 +249,12 @@ class Relayed(ConnectionTool):
         elif self.output_schema:
             self.output_schema.check(content)
 
-    def _troubled(self, trouble: Trouble) -> Answer:
+    def _answer_to_error(self, call_error: CallError) -> Answer:
         """The agent hears what to do. Addresses and the like go only into the note."""
-        if isinstance(trouble, Refused) or trouble.code == "bad_arguments":
-            sentence = trouble.message
-        elif isinstance(trouble, Ambiguous) and not self.is_read:
+        if isinstance(call_error, Refused) or call_error.code == "bad_arguments":
+            sentence = call_error.message
+        elif isinstance(call_error, Ambiguous) and not self.is_read:
             sentence = f"{self.name} gave no clear answer, and may have acted. Do not repeat it: tell a person."
         else:
             sentence = f"{self.name} is not available at the moment, and nothing was changed. Try again later."
-        return Answer.error(trouble.code, sentence, trouble.message)
+        return Answer.error(call_error.code, sentence, call_error.message)

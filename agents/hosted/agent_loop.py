@@ -17,7 +17,7 @@ from pydantic_ai.usage import UsageLimits
 from pydantic_core import SchemaValidator, core_schema
 
 from agents.hosted import tools
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.model_calls import MeteredModel
 from formats.json_values import WrittenNumber
@@ -33,7 +33,7 @@ AN_OBJECT = SchemaValidator(core_schema.dict_schema())  # The guard checks the r
 class Tool:
     description: str
     schema: dict[str, Any]
-    call: Callable[[Place, dict[str, Any]], Awaitable[Any]]
+    call: Callable[[TurnContext, dict[str, Any]], Awaitable[Any]]
 
 
 def _fit_for_models(name: str) -> str:
@@ -42,9 +42,9 @@ def _fit_for_models(name: str) -> str:
     return name if plain == name and len(name) <= LONGEST_NAME else f"{plain[: LONGEST_NAME - 7]}_{digest(name)[:6]}"
 
 
-async def granted_tools(place: Place) -> dict[str, Tool]:
-    def guarded(name: str) -> Callable[[Place, dict[str, Any]], Awaitable[Any]]:
-        async def call(inside: Place, arguments: dict[str, Any]) -> Any:
+async def granted_tools(context: TurnContext) -> dict[str, Tool]:
+    def guarded(name: str) -> Callable[[TurnContext, dict[str, Any]], Awaitable[Any]]:
+        async def call(inside: TurnContext, arguments: dict[str, Any]) -> Any:
             result = await tools.call(inside, name, arguments)
             if result.code:
                 raise ToolFailed(_worded(result.output))
@@ -52,7 +52,7 @@ async def granted_tools(place: Place) -> dict[str, Tool]:
 
         return call
 
-    offered = await tools.offered(place)
+    offered = await tools.offered(context)
     return {
         _fit_for_models(name): Tool(each["description"], each["inputSchema"], guarded(name))
         for name, each in offered.items()
@@ -89,7 +89,7 @@ class _Toolset(AbstractToolset[Any]):
                     tool_args = json.loads(part.args, parse_float=WrittenNumber)
         try:
             return await self.offered[name].call(
-                self.model.place.below(f"{self.model.calls}/{digest(ctx.tool_call_id)[:16]}"), tool_args
+                self.model.context.below(f"{self.model.calls}/{digest(ctx.tool_call_id)[:16]}"), tool_args
             )
         except Waiting:
             self.is_waiting = True
@@ -123,27 +123,27 @@ def _output_type(question: Question, model: MeteredModel) -> Any:
     return [ToolOutput(typed(question.output), name=ANSWER), *question.exits, DeferredToolRequests]
 
 
-async def ask(place: Place, question: Question) -> tuple[Any, list[ModelMessage]]:
+async def ask(context: TurnContext, question: Question) -> tuple[Any, list[ModelMessage]]:
     """The answer, and the conversation up to it."""
-    model = await MeteredModel.at(place)
+    model = await MeteredModel.at(context)
     toolset = _Toolset(model, question.tools)
     agent: Agent[Any, Any] = Agent(
         model,
-        name=place.name,
+        name=context.name,
         instructions=question.instructions or None,
         output_type=_output_type(question, model),
         toolsets=[toolset],
         retries=RETRIES,
-        model_settings=ModelSettings(max_tokens=place.definition.max_tokens, cache=True),
+        model_settings=ModelSettings(max_tokens=context.definition.max_tokens, cache=True),
     )
     try:
         unlimited = UsageLimits(request_limit=None)  # The limits are in the database.
         result = await agent.run(_worded(question.message), message_history=question.history, usage_limits=unlimited)
     except (OutputRetriesExceeded, ToolRetriesExceeded) as error:
         cause = str(error.__cause__ or error)[:500]
-        raise Failure("malformed_output", f"The output of {place.name} was malformed twice. {cause}") from error
+        raise Failure("malformed_output", f"The output of {context.name} was malformed twice. {cause}") from error
     except UnexpectedModelBehavior as error:
-        raise Failure("malformed_output", f"The output of {place.name} was not usable. {error.message}") from error
+        raise Failure("malformed_output", f"The output of {context.name} was not usable. {error.message}") from error
     if toolset.is_waiting:
         raise Waiting
     return result.output, result.all_messages()

@@ -11,7 +11,7 @@ from agents.traces.recording import Recording
 
 
 @dataclass(frozen=True)
-class Place:
+class TurnContext:
     """Who is at work, where in the turn, and under which span."""
 
     journal: Journal
@@ -30,7 +30,7 @@ class Place:
             raise Failure("no_agent", f"{name} is no longer a hosted agent.")
         return self.team[name]
 
-    def below(self, part: str, *, name: str = "") -> "Place":
+    def below(self, part: str, *, name: str = "") -> "TurnContext":
         return replace(self, path=f"{self.path}/{part}", name=name or self.name)
 
     def agent(self) -> Agent:
@@ -46,7 +46,7 @@ class Place:
         return agent
 
     @asynccontextmanager
-    async def span(self, kind: Span.Kind, name: str, given: Any) -> AsyncIterator["Place"]:
+    async def span(self, kind: Span.Kind, name: str, given: Any) -> AsyncIterator["TurnContext"]:
         """One span however often the turn is played. It stays open while the run waits."""
         span_id = self.journal.id_of(self.path).hex[:16]
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from agents.hosted import states
 from agents.models import HostedRun, JournalEntry, RunState
-from infra.db.threads import Threads
+from infra.db.threads import DatabaseThreads
 
 T = TypeVar("T")
 
@@ -21,8 +21,8 @@ LEASE = timedelta(seconds=15)
 
 stopping = threading.Event()  # The process is shutting down, so no more calls begin.
 # Few, so that busy runs queue here, and not beside approved actions for the interpreter and the database.
-_for_bookkeeping = Threads(2, "hosted")
-_for_calls = Threads(256, "hosted-calls")
+_for_bookkeeping = DatabaseThreads(2, "hosted")
+_for_calls = DatabaseThreads(256, "hosted-calls")
 
 
 class Lost(Exception):

@@ -17,13 +17,13 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_core import to_json
 
 from agents.access import budgets
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure
 from agents.hosted.providers import model_of
 from agents.models import Span
 from agents.traces.pricing import TOKENS, set_cost
 from agents.traces.recording import Recording
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from connectors.failures import safe_to_store
 from connectors.network.address_guard import AddressRefused
 from connectors.outcomes import Blocked
@@ -44,7 +44,7 @@ def _shown(messages: list[ModelMessage]) -> list[dict[str, Any]]:
 def _tidied(response: ModelResponse, parameters: ModelRequestParameters) -> ModelResponse:
     calls = [part for part in response.parts if isinstance(part, ToolCallPart)]
     seen: Counter[str] = Counter()
-    for call in calls:  # A call's id is its place in the journal, and some servers give every call the same one.
+    for call in calls:  # A call's id is its key in the journal, and some servers give every call the same one.
         seen[call.tool_call_id] += 1
         if seen[call.tool_call_id] > 1:
             call.tool_call_id += f"-{seen[call.tool_call_id]}"
@@ -62,16 +62,16 @@ def _may_pass(error: Exception) -> bool:
 
 
 class _Call:
-    def __init__(self, place: Place, messages: list[ModelMessage], parameters: ModelRequestParameters) -> None:
-        self.place, self.agent = place, place.agent_for_a_call()
-        definition = place.definition
-        connection = policy_of(self.agent.tenant).connections.get(definition.connection_id or 0)
+    def __init__(self, context: TurnContext, messages: list[ModelMessage], parameters: ModelRequestParameters) -> None:
+        self.context, self.agent = context, context.agent_for_a_call()
+        definition = context.definition
+        connection = config_of(self.agent.tenant).connections.get(definition.connection_id or 0)
         if connection is None:
             raise Failure("no_model", f"The connection of {self.agent.name}'s model was removed.")
         if connection.is_paused:
-            raise place.journal.held()
+            raise context.journal.held()
         self.connection = connection
-        self.recording = Recording(self.agent, place.parent, Span.Kind.MODEL, definition.model_name, _shown(messages))
+        self.recording = Recording(self.agent, context.parent, Span.Kind.MODEL, definition.model_name, _shown(messages))
         span = self.recording.span
         span.model = definition.model_name
         prompt = [_shown(messages), getattr(messages[-1], "instructions", ""), parameters.output_object]
@@ -89,7 +89,7 @@ class _Call:
         return span
 
     def _reserve(self) -> None:
-        journal = self.place.journal
+        journal = self.context.journal
         try:
             with journal.holding():
                 tally = budgets.take_step(self.agent, journal.trace_id, cost=self.worst or 0)
@@ -111,7 +111,7 @@ class _Call:
         )
         with transaction.atomic():
             budgets.add_to_meter(self.agent, cost=cost - (self.worst or 0) if is_same_day else 0)
-            budgets.add_to_run(self.agent, self.place.journal.trace_id, cost=cost - (self.worst or 0))
+            budgets.add_to_run(self.agent, self.context.journal.trace_id, cost=cost - (self.worst or 0))
 
     def succeeded(self, response: ModelResponse) -> None:
         counts = {name: getattr(response.usage, name) for name in TOKENS}
@@ -119,8 +119,8 @@ class _Call:
         self.recording.finish(_shown([response]), saved=priced.saved, cost=priced.cost, **counts)
         if priced.cost is not None:  # A server that reports no usage is charged all that was reserved.
             self._charge(priced.cost)
-        with self.place.journal.holding():
-            self.place.journal.write(self.place.path, json.loads(ModelMessagesTypeAdapter.dump_json([response])))
+        with self.context.journal.holding():
+            self.context.journal.write(self.context.path, json.loads(ModelMessagesTypeAdapter.dump_json([response])))
 
     def failed(self, error: BaseException) -> Failure:
         """The caller hears what happened. What the provider said, which can name addresses, goes only into the note."""
@@ -138,26 +138,26 @@ class _Call:
 
 
 class MeteredModel(WrapperModel):
-    def __init__(self, place: Place, wrapped: Model) -> None:
+    def __init__(self, context: TurnContext, wrapped: Model) -> None:
         super().__init__(wrapped)
-        self.place, self.calls = place, 0
+        self.context, self.calls = context, 0
 
     @classmethod
-    async def at(cls, place: Place) -> "MeteredModel":
+    async def at(cls, context: TurnContext) -> "MeteredModel":
         """No brake is looked at here, since the journal may have every answer."""
 
         def build() -> Model:
             connection = (
-                Connection.objects.select_related("tenant").filter(pk=place.definition.connection_id or 0).first()
+                Connection.objects.select_related("tenant").filter(pk=context.definition.connection_id or 0).first()
             )
             if connection is None:
-                raise Failure("no_model", f"The connection of {place.name}'s model was removed.")
+                raise Failure("no_model", f"The connection of {context.name}'s model was removed.")
             try:
-                return model_of(connection, place.definition.model_name, connection.tenant.config_version)
+                return model_of(connection, context.definition.model_name, connection.tenant.config_version)
             except encryption.Unreadable as error:
                 raise Failure("credentials_unreadable", str(error)) from error
 
-        return cls(place, await place.journal.in_thread(build))
+        return cls(context, await context.journal.in_thread(build))
 
     async def request(
         self,
@@ -166,10 +166,10 @@ class MeteredModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         self.calls += 1
-        place, pauses = self.place.below(str(self.calls)), list(RETRY_PAUSES)
-        journal = place.journal
-        while journal.value(place.path) is None:
-            call = await journal.in_thread(lambda: _Call(place, messages, model_request_parameters))
+        context, pauses = self.context.below(str(self.calls)), list(RETRY_PAUSES)
+        journal = context.journal
+        while journal.value(context.path) is None:
+            call = await journal.in_thread(lambda: _Call(context, messages, model_request_parameters))
             try:
                 async with asyncio.timeout(call.connection.timeout_seconds):
                     response = await super().request(messages, model_settings, model_request_parameters)
@@ -182,6 +182,6 @@ class MeteredModel(WrapperModel):
                 await asyncio.sleep(pauses.pop(0))
             else:
                 await journal.in_thread(partial(call.succeeded, _tidied(response, model_request_parameters)))
-        [recorded] = ModelMessagesTypeAdapter.validate_json(json.dumps(journal.value(place.path)))
+        [recorded] = ModelMessagesTypeAdapter.validate_json(json.dumps(journal.value(context.path)))
         assert isinstance(recorded, ModelResponse)  # noqa: S101
         return recorded

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_ai import ModelRetry
 
 from agents.hosted.agent_loop import Question, Tool, ask, granted_tools
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Waiting
 from agents.hosted.workflow import run_workflow
 from agents.models import Span
@@ -42,8 +42,8 @@ def _schema(workers: list[Definition], task: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": {"tasks": tasks}, "required": ["tasks"], "additionalProperties": False}
 
 
-def plan_tool(place: Place) -> Tool:
-    workers = [place.definition_of(name) for name in place.definition.workers]
+def plan_tool(context: TurnContext) -> Tool:
+    workers = [context.definition_of(name) for name in context.definition.workers]
     tasks = [(worker.input or REQUEST) | {"description": f"For {worker.name}."} for worker in workers]
     about = (
         "Has workers carry out a plan, and answers with their results. A worker sees nothing but its task. The workers:"
@@ -52,13 +52,13 @@ def plan_tool(place: Place) -> Tool:
     return Tool(description, _schema(workers, {"anyOf": tasks}), _run_plan)
 
 
-def _faults(place: Place, plan: dict[str, Any]) -> list[tuple[str, str]]:
-    workers = [place.definition_of(name) for name in place.definition.workers]
+def _faults(context: TurnContext, plan: dict[str, Any]) -> list[tuple[str, str]]:
+    workers = [context.definition_of(name) for name in context.definition.workers]
     if faults := list(islice(faults_against(_schema(workers, {}), plan), MOST_ERRORS)):
         return faults
     earlier: set[str] = set()
     for task in plan["tasks"]:
-        own = faults_against(place.definition_of(task["worker"]).input or REQUEST, task["task"])
+        own = faults_against(context.definition_of(task["worker"]).input or REQUEST, task["task"])
         faults += Invalid(own).under(f"{task['id']}.task").errors
         if task["id"] in earlier or not earlier.issuperset(task.get("after", [])):
             faults.append((task["id"], "Each task needs an id of its own, and may come only after earlier ones."))
@@ -66,10 +66,10 @@ def _faults(place: Place, plan: dict[str, Any]) -> list[tuple[str, str]]:
     return faults
 
 
-async def _run_plan(place: Place, plan: dict[str, Any]) -> dict[str, Any]:
-    if faults := _faults(place, plan):
+async def _run_plan(context: TurnContext, plan: dict[str, Any]) -> dict[str, Any]:
+    if faults := _faults(context, plan):
         raise ModelRetry(str(Invalid(faults)))
-    async with place.span(Span.Kind.STEP, "plan", plan) as inside:
+    async with context.span(Span.Kind.STEP, "plan", plan) as inside:
         started: dict[str, asyncio.Task[Any]] = {}
         try:
             async with asyncio.TaskGroup() as group:
@@ -87,14 +87,14 @@ async def _run_plan(place: Place, plan: dict[str, Any]) -> dict[str, Any]:
     return results
 
 
-async def _work(place: Place, task: dict[str, Any], needed: dict[str, asyncio.Task[Any]]) -> Any:
+async def _work(context: TurnContext, task: dict[str, Any], needed: dict[str, asyncio.Task[Any]]) -> Any:
     results = {name: await work for name, work in needed.items()}
     if any(result is WAITS for result in results.values()):
         return WAITS
-    definition = place.definition
+    definition = context.definition
     message = {"task": task["task"]} | ({"results_before": results} if results else {})
     try:
-        async with place.span(Span.Kind.AGENT, definition.name, message) as inside:
+        async with context.span(Span.Kind.AGENT, definition.name, message) as inside:
             if definition.steps:
                 output = await run_workflow(inside, task["task"] | {"results_before": results})
             else:

@@ -10,7 +10,7 @@ from agents.models import JournalEntry, RunState
 from approvals.errors import Conflict
 from approvals.models import Proposal
 from approvals.schemas import in_english
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 
 KEY = re.compile("hosted-([0-9a-f]{32})")
 
@@ -32,7 +32,7 @@ def follow_proposal(proposal: Proposal, previous: str | None, **kwargs: Any) -> 
                 raise Conflict("The run has ended.")
             entries.filter(proposal_id=None).update(proposal_id=proposal.pk)
             return
-        outcome = in_english(proposal, current_policy(proposal.tenant_id))
+        outcome = in_english(proposal, current_config(proposal.tenant_id))
         # Only the first settling counts. A retry may settle it again.
         if entries.filter(value="").update(value=json.dumps({"output": outcome})) and run.state == RunState.WAITING:
             states.enter(run, RunState.RUNNING)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pydantic_ai.models import Model
 
 from connectors.language_model import ModelConnector
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from tenants.models import Connection
 
 
@@ -13,7 +13,7 @@ from tenants.models import Connection
 def model_of(connection: Connection, name: str, config_version: int) -> Model:
     """Each provider's SDK takes tens of megabytes, so it is loaded only where it is used."""
     connector = ModelConnector(connection)
-    client = Wire(reuse=True, timeout=connection.timeout_seconds).client()
+    client = TrackedTransport(reuse=True, timeout=connection.timeout_seconds).client()
     if connector.is_anthropic:
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider

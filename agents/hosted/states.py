@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents import waiting
 from agents.models import HostedRun, RunEvent, RunState, Span
 from infra.jobs.enqueue import enqueue
-from infra.jobs.fairness import earliest
+from infra.jobs.fairness import due_per_group
 
 WORK = "agents.work_on_run"
 PER_AGENT = 100
@@ -22,7 +22,7 @@ def dispatch(tenant_id: int, agent_id: int, run_id: int | str) -> None:
 
 def dispatch_due() -> None:
     due = HostedRun.of_all_tenants().filter(due_at__lte=timezone.now(), is_on_hold=False)
-    for row in earliest(due, by="due_at", for_each="agent", most=PER_AGENT):
+    for row in due_per_group(due, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 
 

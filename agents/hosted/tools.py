@@ -5,9 +5,9 @@ from typing import Any
 
 from agents.access import budgets
 from agents.gateway.access import access_of
-from agents.gateway.tool_call import Step
+from agents.gateway.tool_call import ToolCall
 from agents.gateway.tools import AWAITS_A_PERSON, GetProposal
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.proposals import key_of
 from connectors.tool_results import Definition
@@ -26,9 +26,9 @@ class ToolResult:
     code: str = ""  # Set for a refusal or an error, whose output is a sentence.
 
 
-async def offered(place: Place) -> dict[str, Definition]:
+async def offered(context: TurnContext) -> dict[str, Definition]:
     def listed() -> dict[str, Definition]:
-        definitions = access_of(place.agent_for_a_call()).for_listing(patient=True).definitions()
+        definitions = access_of(context.agent_for_a_call()).for_listing(patient=True).definitions()
         if query := definitions.get(GetProposal.name):  # A run waits by pausing, and never in a call.
             del query["inputSchema"]["properties"]["wait"]
         return {
@@ -39,16 +39,16 @@ async def offered(place: Place) -> dict[str, Definition]:
             for name, each in definitions.items()
         }
 
-    return dict(await place.journal.once(f"{place.path}/tools", listed, calls_out=True))
+    return dict(await context.journal.once(f"{context.path}/tools", listed, calls_out=True))
 
 
-async def call(place: Place, name: str, arguments: dict[str, Any]) -> ToolResult:
+async def call(context: TurnContext, name: str, arguments: dict[str, Any]) -> ToolResult:
     """Raises Waiting until the proposal that the call made, if any, has settled."""
-    journal, entry = place.journal, place.journal.entry(place.path)
+    journal, entry = context.journal, context.journal.entry(context.path)
     if entry is None or not (entry.value or entry.proposal_id):
-        await journal.in_thread(lambda: _make(place, name, arguments), calls_out=True)
-    if (value := journal.value(place.path)) is None:
-        journal.awaited.add(journal.id_of(place.path))
+        await journal.in_thread(lambda: _make(context, name, arguments), calls_out=True)
+    if (value := journal.value(context.path)) is None:
+        journal.awaited.add(journal.id_of(context.path))
         raise Waiting
     result = ToolResult(**value)
     if result.code in IN_DOUBT:
@@ -58,9 +58,9 @@ async def call(place: Place, name: str, arguments: dict[str, Any]) -> ToolResult
     return result
 
 
-def _make(place: Place, name: str, arguments: dict[str, Any]) -> None:
-    journal, agent = place.journal, place.agent_for_a_call()
-    access, begun = access_of(agent), journal.entry(place.path)
+def _make(context: TurnContext, name: str, arguments: dict[str, Any]) -> None:
+    journal, agent = context.journal, context.agent_for_a_call()
+    access, begun = access_of(agent), journal.entry(context.path)
     if access.is_paused(name):
         raise journal.held()
     is_write = access.is_direct_write(name)
@@ -71,14 +71,14 @@ def _make(place: Place, name: str, arguments: dict[str, Any]) -> None:
         value = {"output": sentence, "code": "interrupted"}
     else:
         with journal.holding():
-            entry = journal.write(place.path, is_write=is_write)
-        step = Step(
+            entry = journal.write(context.path, is_write=is_write)
+        step = ToolCall(
             agent,
             name,
             arguments,
-            place.parent,
+            context.parent,
             key_of(entry.pk),
-            batch=f"{journal.run.turn}{place.path.rpartition('/')[0]}",
+            batch=f"{journal.run.turn}{context.path.rpartition('/')[0]}",
         )
         answer = step.take()
         step.finish()
@@ -88,4 +88,4 @@ def _make(place: Place, name: str, arguments: dict[str, Any]) -> None:
             raise journal.held()
         value = {"output": answer.output, "code": answer.code}
     with journal.holding():
-        journal.write(place.path, value)
+        journal.write(context.path, value)

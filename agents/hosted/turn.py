@@ -16,7 +16,7 @@ from pydantic_ai.messages import (
 )
 
 from agents.hosted.agent_loop import ANSWER, Question, ask, granted_tools, typed
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Journal
 from agents.hosted.planning import PLAN, plan_tool
 from agents.hosted.workflow import run_workflow
@@ -38,8 +38,8 @@ class HandedOver:
     message: dict[str, Any]
 
 
-def _exit_to(place: Place, handoff: Handoff) -> ToolOutput[HandedOver]:
-    target = place.definition_of(handoff.to)
+def _exit_to(context: TurnContext, handoff: Handoff) -> ToolOutput[HandedOver]:
+    target = context.definition_of(handoff.to)
 
     async def hand_over(message: Any) -> HandedOver:
         return HandedOver(handoff, message)
@@ -62,13 +62,13 @@ def _only_what_was_said(history: list[ModelMessage]) -> list[ModelMessage]:
     return kept
 
 
-async def _converse(place: Place, message: Any, history: list[ModelMessage]) -> tuple[Any, list[ModelMessage]]:
-    definition = place.definition
+async def _converse(context: TurnContext, message: Any, history: list[ModelMessage]) -> tuple[Any, list[ModelMessage]]:
+    definition = context.definition
     if definition.steps:
-        return await run_workflow(place, message), []
-    tools = await granted_tools(place) | ({PLAN: plan_tool(place)} if definition.workers else {})
-    exits = [_exit_to(place, handoff) for handoff in definition.handoffs]
-    return await ask(place, Question(message, definition.instructions, definition.output, tools, exits, history))
+        return await run_workflow(context, message), []
+    tools = await granted_tools(context) | ({PLAN: plan_tool(context)} if definition.workers else {})
+    exits = [_exit_to(context, handoff) for handoff in definition.handoffs]
+    return await ask(context, Question(message, definition.instructions, definition.output, tools, exits, history))
 
 
 async def play(journal: Journal, message: Any) -> Reply:
@@ -79,17 +79,19 @@ async def play(journal: Journal, message: Any) -> Reply:
 
     cast = await journal.once("team", current_team)
     team = {each["name"]: Definition.model_validate(each) for each in cast["team"]}
-    top = Place(journal, team, cast["speaker"], "", Parent(journal.trace_id))
+    top = TurnContext(journal, team, cast["speaker"], "", Parent(journal.trace_id))
     name, history = top.name, ModelMessagesTypeAdapter.validate_json(journal.run.history)
     for number in itertools.count():  # Each round takes a step, so the run's limit ends a loop.
-        async with top.below(str(number), name=name).span(Span.Kind.AGENT, name, message) as place:
-            output, history = await _converse(place, message, history)
+        async with top.below(str(number), name=name).span(Span.Kind.AGENT, name, message) as context:
+            output, history = await _converse(context, message, history)
             if not isinstance(output, HandedOver):
-                place.result.append(output)
+                context.result.append(output)
                 break
             handoff = output.handoff
-            async with place.below("handoff").span(Span.Kind.HANDOFF, f"{name} → {handoff.to}", output.message) as span:
+            async with context.below("handoff").span(
+                Span.Kind.HANDOFF, f"{name} → {handoff.to}", output.message
+            ) as span:
                 span.result.append(handoff.model_dump())
         history = history if handoff.context == "full" else _only_what_was_said(history)
         name, message = handoff.to, {"handed_over_by": name, "message": output.message}
-    return Reply(output, place.definition.agent_id, ModelMessagesTypeAdapter.dump_json(history).decode())
+    return Reply(output, context.definition.agent_id, ModelMessagesTypeAdapter.dump_json(history).decode())

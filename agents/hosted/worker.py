@@ -17,7 +17,7 @@ from agents.models import HostedRun, RunEvent, RunState
 from formats.json_values import clean_text, made_storable
 from infra import event_loops, logs
 from infra.db.connections import release_database
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 from tenants import restore_detection
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def work_on(run_id: int) -> None:
             (_put_off if journal.is_held else _wait)(journal)
         except Failure as failure:
             _fail(journal, failure)
-        except (Lost, *DATABASE_LOST):
+        except (Lost, *DATABASE_DOWN):
             raise
         except Exception:
             if stopping.is_set():  # No thread can be started any more, which is no fault of the run.

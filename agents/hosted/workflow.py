@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.hosted import tools
 from agents.hosted.agent_loop import Question, ask
-from agents.hosted.context import Place
+from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure
 from agents.models import Span
 from agents.models.hosted_definition import WorkflowStep
@@ -12,10 +12,10 @@ from approvals.cel import evaluate
 from formats.json_values import json_or_none, made_storable
 
 
-async def run_workflow(place: Place, given: Any) -> dict[str, Any]:
+async def run_workflow(context: TurnContext, given: Any) -> dict[str, Any]:
     """Each step's result by its name. That of a skipped step is None."""
     results: dict[str, Any] = {}
-    for step in place.definition.steps:
+    for step in context.definition.steps:
         try:
             scope = evaluate.context({"input": given, "steps": results})
             arguments = evaluate.arguments(step.arguments, scope) if evaluate.holds(step.when, scope) else None
@@ -23,17 +23,17 @@ async def run_workflow(place: Place, given: Any) -> dict[str, Any]:
             raise Failure("bad_expression", f"Step {step.name}: {error}") from error
         results[step.name] = None
         if arguments is not None:
-            async with place.below(step.name).span(Span.Kind.STEP, step.name, arguments) as inside:
+            async with context.below(step.name).span(Span.Kind.STEP, step.name, arguments) as inside:
                 results[step.name] = await _take(inside, step, arguments)
                 inside.result.append(results[step.name])
     return results
 
 
-async def _take(place: Place, step: WorkflowStep, arguments: dict[str, Any]) -> Any:
+async def _take(context: TurnContext, step: WorkflowStep, arguments: dict[str, Any]) -> Any:
     if step.prompt:
-        instructions = f"{place.definition.instructions}\n\n{step.prompt}".strip()
-        return (await ask(place, Question(arguments, instructions, step.output)))[0]
-    result = await tools.call(place, step.tool_name, arguments)
+        instructions = f"{context.definition.instructions}\n\n{step.prompt}".strip()
+        return (await ask(context, Question(arguments, instructions, step.output)))[0]
+    result = await tools.call(context, step.tool_name, arguments)
     if result.code:
         raise Failure(result.code, f"Step {step.name}: {result.output}")
     parsed = json_or_none(result.output) if isinstance(result.output, str) else None  # Many tools send JSON as text.

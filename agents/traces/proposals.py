@@ -13,7 +13,7 @@ from agents.traces import export
 from agents.traces.context import Parent
 from agents.traces.recording import content
 from approvals.models import Proposal, State
-from approvals.tenant_config import Policy, current_policy
+from approvals.tenant_config import TenantConfig, current_config
 from tenants.audit.audit_log import digest
 from tenants.models import AuditEvent
 
@@ -40,21 +40,21 @@ def follow_proposal(proposal: Proposal, previous: str | None, **kwargs: Any) -> 
 def _export(proposal: Proposal) -> None:
     """Span ids come from the events, so a collector can tell the repeats after a retry."""
     with scope(tenant=proposal.tenant_id):
-        spans = spans_of([proposal], current_policy(proposal.tenant_id))
+        spans = spans_of([proposal], current_config(proposal.tenant_id))
         agent = Agent.objects.select_related("tenant").get(pk=proposal.proposer_id)
     export.send([span for span in spans if span.ended_at], proposal.trace_id, agent)
 
 
-def spans_of(proposals: Sequence[Proposal], policy: Policy) -> list[Span]:
+def spans_of(proposals: Sequence[Proposal], config: TenantConfig) -> list[Span]:
     events = AuditEvent.objects.filter(object_type="proposal", object_id__in=[str(each.pk) for each in proposals])
     by_proposal = defaultdict(list)
     for event in events.select_related("text").order_by("id"):
         by_proposal[event.object_id].append(event)
-    return [span for each in proposals for span in _spans(each, by_proposal[str(each.pk)], policy)]
+    return [span for each in proposals for span in _spans(each, by_proposal[str(each.pk)], config)]
 
 
-def _spans(proposal: Proposal, events: list[AuditEvent], policy: Policy) -> Iterator[Span]:
-    tenant, kind = policy.tenant, policy.kind_of(proposal)
+def _spans(proposal: Proposal, events: list[AuditEvent], config: TenantConfig) -> Iterator[Span]:
+    tenant, kind = config.tenant, config.kind_of(proposal)
     parent = Parent.read(proposal.traceparent)
 
     def new(event: AuditEvent, span_kind: Span.Kind, name: str) -> Span:
@@ -75,7 +75,7 @@ def _spans(proposal: Proposal, events: list[AuditEvent], policy: Policy) -> Iter
             decision = new(event, Span.Kind.DECISION, f"{verb} {kind.name}")
             decision.ended_at = event.at
             # Who decided is no content of the run, and it is what people come here to see.
-            decision.note = policy.name_of(event.actor_id) if event.actor_id else text.get("by", "")
+            decision.note = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
             decision.output = content(text.get("reason") or text.get("after"), tenant)
             decision.status = Span.Status.REFUSED if verb == "rejected" else Span.Status.OK
             yield decision
@@ -94,6 +94,6 @@ def _spans(proposal: Proposal, events: list[AuditEvent], policy: Policy) -> Iter
         if state in STRETCHES:
             span_kind, name = STRETCHES[state]
             stretch = new(event, span_kind, f"{name} {kind.name}" if span_kind == Span.Kind.EXECUTION else name)
-            stretch.input = content(str(policy.line_of(proposal)), tenant)
+            stretch.input = content(str(config.line_of(proposal)), tenant)
     if stretch:
         yield stretch

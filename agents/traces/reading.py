@@ -9,7 +9,7 @@ from agents.models import Run, Span
 from agents.traces import proposals
 from agents.traces.ingest import MOST_SPANS_IN_A_RUN
 from approvals.models import Proposal
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 CONTENT = ("input", "output", "note")
 MOST_PROPOSALS = 500
@@ -45,7 +45,7 @@ class Totals:
 class Trace:
     """Of each input, output and note, the first `characters` are loaded."""
 
-    def __init__(self, run: Run, policy: Policy, *, characters: int) -> None:
+    def __init__(self, run: Run, config: TenantConfig, *, characters: int) -> None:
         self.proposals = list(Proposal.objects.filter(trace_id=run.trace_id).order_by("created_at")[:MOST_PROPOSALS])
         beginnings = {f"{name}_start": Left(name, characters) for name in CONTENT}
         stored = Span.objects.filter(run=run).defer(*CONTENT).annotate(**beginnings).order_by("id")
@@ -53,5 +53,5 @@ class Trace:
         for span in self.spans:
             vars(span).update({name: vars(span).pop(f"{name}_start") for name in CONTENT})
         self.totals, self.is_full = Totals.of(self.spans), len(self.spans) == MOST_SPANS_IN_A_RUN
-        self.spans += proposals.spans_of(self.proposals, policy) if self.proposals else []
+        self.spans += proposals.spans_of(self.proposals, config) if self.proposals else []
         self.spans.sort(key=lambda span: span.started_at)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from alerts.summary import Section
 from approvals.models import SlackChannel
 from connectors.base import Call, Connector
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Outcome
 from tenants.models import Connection
@@ -22,12 +22,12 @@ class _Slack(Connector):
     def carries_key(self, call: Call) -> bool:
         return False
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         headers = {"Content-Type": "application/json"}
-        return await exchange(wire, "POST", self.connection.credentials["url"], headers, content=call.body)
+        return await exchange(transport, "POST", self.connection.credentials["url"], headers, content=call.body)
 
-    async def probe(self, wire: Wire) -> Outcome:
-        return await self.send(wire, Call(body=json.dumps({"text": "Mehet will post its alerts here."})))
+    async def probe(self, transport: TrackedTransport) -> Outcome:
+        return await self.send(transport, Call(body=json.dumps({"text": "Mehet will post its alerts here."})))
 
 
 def _plain(block_type: str, text: str) -> dict[str, Any]:

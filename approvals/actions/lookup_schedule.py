@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from approvals.models import Proposal
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 LONGEST_PAUSE_ONCE_FINAL = timedelta(days=1)  # A customer whose refund came back is waiting.
@@ -14,13 +14,13 @@ GRACE = timedelta(days=1)  # For a target that does not answer the last look.
 
 
 def next_look(
-    proposal: Proposal, policy: Policy, *, is_final: bool, is_provisional: bool = False, unanswered: bool = False
+    proposal: Proposal, config: TenantConfig, *, is_final: bool, is_provisional: bool = False, unanswered: bool = False
 ) -> datetime | None:
     now = timezone.now()
     # A retry can send an old key afresh, and is then watched for as long as any other action.
     age = now - max(filter(None, [proposal.key_first_used_at, proposal.approved_at]), default=now)
     if is_final:
-        connection = policy.connections.get(proposal.connection_id)
+        connection = config.connections.get(proposal.connection_id)
         if not (connection and connection.connector.may_fail_late):
             return None
         if unanswered and age < HORIZON + GRACE:

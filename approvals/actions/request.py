@@ -4,16 +4,16 @@ from approvals.cel import evaluate
 from approvals.cel.variables import action_variables
 from approvals.models import Proposal
 from approvals.schemas import decisions_of
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors import webhook
 from connectors.base import Call
 
 
-def build_call(proposal: Proposal, policy: Policy) -> Call:
-    kind = policy.kind_of(proposal)
+def build_call(proposal: Proposal, config: TenantConfig) -> Call:
+    kind = config.kind_of(proposal)
     if kind.is_tool_call:
         tool, given = proposal.payload["tool"], proposal.payload["arguments"]
-        known = policy.tool_of(proposal)
+        known = config.tool_of(proposal)
         definition = known.accepted if known and kind.connection.connector.defines_own_tools else None
         return Call(
             key=proposal.key, tool=tool, arguments=given, traceparent=proposal.traceparent, definition=definition
@@ -23,12 +23,12 @@ def build_call(proposal: Proposal, policy: Policy) -> Call:
             "id": str(proposal.pk),
             "kind": kind.name,
             "payload": proposal.payload,
-            "decisions": [decision.model_dump(mode="json") for decision in decisions_of(proposal, policy)],
+            "decisions": [decision.model_dump(mode="json") for decision in decisions_of(proposal, config)],
         }
         return Call(key=proposal.key, body=webhook.message("proposal.execute", data), traceparent=proposal.traceparent)
     arguments = proposal.payload
     if kind.action_arguments:
-        arguments = evaluate.arguments(kind.action_arguments, evaluate.context(action_variables(proposal, policy)))
+        arguments = evaluate.arguments(kind.action_arguments, evaluate.context(action_variables(proposal, config)))
     return Call(
         key=proposal.key,
         tool=kind.action_tool,

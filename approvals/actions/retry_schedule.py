@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from approvals.models import Proposal, State
 from connectors.base import Call
-from connectors.outcomes import Ambiguous, Blocked, Indeterminate, Refused, Trouble
+from connectors.outcomes import Ambiguous, Blocked, CallError, Indeterminate, Refused
 from tenants.models import Connection
 
 # About an hour in all: long enough for a deployment, short enough that a person hears the same day.
@@ -24,16 +24,16 @@ def may_send_again(proposal: Proposal, connection: Connection, call: Call) -> bo
     return fresh and connection.pk == proposal.connection_id and connection.connector.is_idempotent(call)
 
 
-def next_step(proposal: Proposal, connection: Connection, trouble: Trouble) -> timedelta | State:
+def next_step(proposal: Proposal, connection: Connection, call_error: CallError) -> timedelta | State:
     """The wait before the next attempt, or the state to end in."""
-    if isinstance(trouble, Indeterminate):
+    if isinstance(call_error, Indeterminate):
         return State.UNKNOWN
-    in_doubt = proposal.may_have_happened or isinstance(trouble, Ambiguous)
+    in_doubt = proposal.may_have_happened or isinstance(call_error, Ambiguous)
     if in_doubt and not may_send_again(proposal, connection, Call(**(proposal.call or {})["request"])):
         return State.UNKNOWN
-    if isinstance(trouble, Refused) and proposal.doubt_overruled:
+    if isinstance(call_error, Refused) and proposal.doubt_overruled:
         return State.UNKNOWN  # The target may be refusing because the first attempt did work.
-    if isinstance(trouble, Refused | Blocked) or proposal.attempts > len(BACK_OFF_SECONDS):
+    if isinstance(call_error, Refused | Blocked) or proposal.attempts > len(BACK_OFF_SECONDS):
         return State.UNKNOWN if in_doubt else State.FAILED
-    asked_for = min(trouble.retry_after, LONGEST_RETRY_AFTER)
+    asked_for = min(call_error.retry_after, LONGEST_RETRY_AFTER)
     return timedelta(seconds=max(BACK_OFF_SECONDS[proposal.attempts - 1], asked_for))

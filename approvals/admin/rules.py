@@ -13,7 +13,7 @@ from approvals.models import Effect, Kind, Rule
 from approvals.rules import replay
 from approvals.rules.impact import impact_of_replacing
 from approvals.rules.wording import sentence
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from formats import money
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.forms import ConfigurationForm
@@ -65,7 +65,7 @@ class RuleForm(ConfigurationForm):
     def trial(self) -> replay.Trial | None:
         """The template asks for it, when the admin's transaction is over and holds up nobody."""
         is_tried = "_try" in self.data and not self.errors
-        return replay.replay(self.instance, policy_of(self.request.tenant)) if is_tried else None
+        return replay.replay(self.instance, config_of(self.request.tenant)) if is_tried else None
 
     @property
     def sentence(self) -> str:
@@ -110,13 +110,13 @@ class RuleAdmin(ConfigurationAdmin):
         form = self.get_form(request, rule)(request.POST, instance=rule)
         if not form.is_valid() or request.POST.get("_confirmed") == (draft := digest(values_of(form.instance))):
             return
-        impact = impact_of_replacing(form.instance.pk, form.instance, policy_of(request.tenant))
+        impact = impact_of_replacing(form.instance.pk, form.instance, config_of(request.tenant))
         if impact.count:
             request.impact, request.draft = impact, draft
 
     def render_delete_form(self, request: AdminRequest, context: dict[str, Any]) -> Any:
         # The template calls it, when the admin's transaction is over.
-        context["impact"] = partial(impact_of_replacing, context["object"].pk, None, policy_of(request.tenant))
+        context["impact"] = partial(impact_of_replacing, context["object"].pk, None, config_of(request.tenant))
         return super().render_delete_form(request, context)
 
     @admin.display(description=_("reads"))

@@ -1,4 +1,4 @@
-"""What the configuration and the neighbouring proposals make of a proposal. It changes nothing."""
+"""What the configuration and the related proposals make of a proposal. It changes nothing."""
 
 import copy
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from typing import Any
 from django.utils import timezone
 
 from approvals.assessment.authority import Authority
-from approvals.assessment.totals_and_duplicates import Neighbours
+from approvals.assessment.totals_and_duplicates import RelatedProposals
 from approvals.assessment.upgrade_waiver import Waiver
 from approvals.checks.results import flags_of
 from approvals.flags import Flag, obstacle
 from approvals.models import Decision, Proposal
 from approvals.rules.engine import Ruling, ruling_on
 from approvals.rules.gaps import gaps_in
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from tenants.audit.audit_log import digest
 
 Values = dict[str, Any]
@@ -43,7 +43,7 @@ class Assessment:
 
 def assess(
     proposal: Proposal,
-    policy: Policy,
+    config: TenantConfig,
     changes: Values | None = None,
     *,
     approvals: Sequence[Decision] = (),
@@ -51,38 +51,38 @@ def assess(
     may_be_automatic: bool = False,
 ) -> Assessment:
     """Assesses the proposal as it would be with `changes`, which the result's values include."""
-    draft, values, kind = copy.copy(proposal), {}, policy.kind_of(proposal)
+    draft, values, kind = copy.copy(proposal), {}, config.kind_of(proposal)
 
     def take(more: Values) -> None:
         values.update(more)
         vars(draft).update(more)
 
     take(changes or {})
-    take({"config_version": policy.tenant.config_version})
+    take({"config_version": config.tenant.config_version})
     take({"connection_id": kind.connection_id, "target_digest": kind.target_digest})
     take(_deadline(draft, kind.due_in))
-    take(_checks_to_run(draft, policy, entering=entering))
-    take({"is_outdated": False, "tool_digest": draft.tool_digest or policy.tool_digest_of(draft)})
-    neighbours = Neighbours(draft, entering=entering)
-    take(neighbours.totals())
+    take(_checks_to_run(draft, config, entering=entering))
+    take({"is_outdated": False, "tool_digest": draft.tool_digest or config.tool_digest_of(draft)})
+    related = RelatedProposals(draft, entering=entering)
+    take(related.totals())
 
-    flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *neighbours.unknown_siblings()]
-    flags += policy.objections_to_target(draft)
-    flags += neighbours.duplicates(arriving=proposal._state.adding or proposal.is_settled)
+    flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *related.unknown_siblings()]
+    flags += config.objections_to_target(draft)
+    flags += related.duplicates(arriving=proposal._state.adding or proposal.is_settled)
     if entering:
-        flags += neighbours.rejections()
+        flags += related.rejections()
     else:
         flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
-    rules, waiver = policy.rules_of(kind), Waiver(proposal, draft)
-    flags = waiver.without_waived(flags + gaps_in(rules, draft, policy))
-    needs_person = bool(flags) or not may_be_automatic or policy.needs_person(kind)
-    ruling = ruling_on(draft, rules, policy, needs_person=needs_person)
+    rules, waiver = config.rules_of(kind), Waiver(proposal, draft)
+    flags = waiver.without_waived(flags + gaps_in(rules, draft, config))
+    needs_person = bool(flags) or not may_be_automatic or config.needs_person(kind)
+    ruling = ruling_on(draft, rules, config, needs_person=needs_person)
     flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))
     take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied]})
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
     take(waiver.columns())
 
-    authority = Authority(draft, policy, approvals)
+    authority = Authority(draft, config, approvals)
     take(authority.columns())
     return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in draft.flags))
 
@@ -106,9 +106,9 @@ def _deadline(draft: Proposal, due_in: int | None) -> Values:
     return {"due_at": due_at, "is_escalated": draft.is_escalated and due_at <= timezone.now()}
 
 
-def _checks_to_run(draft: Proposal, policy: Policy, *, entering: bool) -> Values:
+def _checks_to_run(draft: Proposal, config: TenantConfig, *, entering: bool) -> Values:
     """Results belong to one payload and one set of checks, and are dropped when either changes."""
-    checks = policy.checks_of(policy.kind_of(draft))
+    checks = config.checks_of(config.kind_of(draft))
     wanted = digest([draft.payload, [check.fingerprint for check in checks]]) if checks else ""
     check_at = timezone.now() if checks else None
     if checks and wanted == draft.checks_digest:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals.errors import Conflict, NotAllowed, Refusal
 from approvals.models import Decision, Proposal
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats import money
 from tenants.models import Member
 
@@ -19,7 +19,7 @@ def audience_mark(member_id: int) -> str:
     return f",{member_id},"
 
 
-class Supposed(NamedTuple):
+class HypotheticalApproval(NamedTuple):
     """An approval that is only played through. A model instance takes far longer to make."""
 
     member_id: int
@@ -29,18 +29,20 @@ class Supposed(NamedTuple):
 class Authority:
     """An approval is given by a member, with the teams and limits of a holder: themselves, or someone who is away."""
 
-    def __init__(self, proposal: Proposal, policy: Policy, approvals: Sequence[Decision | Supposed]) -> None:
-        self.proposal, self.policy = proposal, policy
+    def __init__(
+        self, proposal: Proposal, config: TenantConfig, approvals: Sequence[Decision | HypotheticalApproval]
+    ) -> None:
+        self.proposal, self.config = proposal, config
         self.standing = [approval for approval in approvals if self._stands(approval)]
         self.lapsed = [each for each in approvals if isinstance(each, Decision) and each not in self.standing]
         self.holders = {approval.on_behalf_of_id or approval.member_id or 0 for approval in self.standing}
         self.approvers = {approval.member_id for approval in self.standing}
-        self.missing_teams = set(proposal.teams_needed).difference(*map(policy.teams_of, self.holders))
+        self.missing_teams = set(proposal.teams_needed).difference(*map(config.teams_of, self.holders))
 
-    def _stands(self, approval: Decision | Supposed) -> bool:
+    def _stands(self, approval: Decision | HypotheticalApproval) -> bool:
         if approval.member_id is None:  # A rule's.
             return self.proposal.approvals_needed == 0
-        supervisors = self.policy.supervisors
+        supervisors = self.config.supervisors
         holder = supervisors.get(approval.on_behalf_of_id or approval.member_id)
         return approval.member_id in supervisors and holder is not None and self._reaches(holder)
 
@@ -55,18 +57,18 @@ class Authority:
 
     def _has_counted(self, member: Member) -> bool:
         taken = member.pk in self.approvers or member.pk in self.holders
-        return taken or not self.approvers.isdisjoint(self.policy.paired_with(member.pk))
+        return taken or not self.approvers.isdisjoint(self.config.paired_with(member.pk))
 
     def _gain(self, holder: Member) -> int:
-        return len(self.missing_teams & self.policy.teams_of(holder.pk))
+        return len(self.missing_teams & self.config.teams_of(holder.pk))
 
     def _holders_in_reach(self, member: Member) -> list[Member]:
-        holders = [member, *self.policy.covered_by(member.pk)]
+        holders = [member, *self.config.covered_by(member.pk)]
         return [holder for holder in holders if holder.pk not in self.holders and self._reaches(holder)]
 
     def holder_for(self, member: Member) -> Member | None:
         """Whose authority the member's approval would use, if it would bring the proposal any closer."""
-        if member.pk not in self.policy.supervisors or self._has_counted(member):
+        if member.pk not in self.config.supervisors or self._has_counted(member):
             return None
         best = max(self._holders_in_reach(member), key=self._gain, default=None)  # On a tie, their own.
         last_place_is_kept = self.missing_teams and self.outstanding == 1
@@ -79,7 +81,7 @@ class Authority:
         if self._has_counted(member):
             return Conflict(_("A person and their stand-in count as one, and one of you has approved already."))
         if self._holders_in_reach(member):
-            teams = self.policy.team_names(self.missing_teams)
+            teams = self.config.team_names(self.missing_teams)
             return NotAllowed(_("This needs the approval of someone from %s.") % teams)
         currency = self.proposal.currency
         if currency in member.limits:
@@ -89,26 +91,26 @@ class Authority:
     @cached_property
     def candidates(self) -> list[tuple[Member, Member]]:
         """Each member who could approve now, with the holder that they would use."""
-        pairs = ((member, self.holder_for(member)) for member in self.policy.supervisors.values())
+        pairs = ((member, self.holder_for(member)) for member in self.config.supervisors.values())
         return [(member, holder) for member, holder in pairs if holder]
 
     def candidates_in(self, team_id: int | None) -> set[int]:
         return {
             member.pk
             for member, holder in self.candidates
-            if team_id in self.policy.teams_of(member.pk) | self.policy.teams_of(holder.pk)
+            if team_id in self.config.teams_of(member.pk) | self.config.teams_of(holder.pk)
         }
 
     def with_approval(self, member: Member, holder: Member) -> "Authority":
-        approval = Supposed(member.pk, None if holder == member else holder.pk)
-        return Authority(self.proposal, self.policy, [*self.standing, approval])
+        approval = HypotheticalApproval(member.pk, None if holder == member else holder.pk)
+        return Authority(self.proposal, self.config, [*self.standing, approval])
 
     def is_reachable(self) -> bool:
         """Plays the approvals through: first whoever brings most teams, then whoever rules out fewest others."""
         authority = self
         while authority.outstanding and authority.candidates:
             ranked = [
-                (authority._gain(holder), -len(self.policy.paired_with(member.pk)), member.pk, member, holder)
+                (authority._gain(holder), -len(self.config.paired_with(member.pk)), member.pk, member, holder)
                 for member, holder in authority.candidates
             ]
             authority = authority.with_approval(*max(ranked)[-2:])
@@ -120,10 +122,10 @@ class Authority:
         watching = {member.pk for member, _holder in self.candidates}
         if self.proposal.passed_to_id:  # It returns to the others once nobody in that team can approve.
             watching = self.candidates_in(self.proposal.passed_to_id) or watching
-        if self.proposal.is_escalated and (team := self.policy.kind_of(self.proposal).escalate_to_id):
-            watching |= {pk for pk in self.policy.supervisors if team in self.policy.teams_of(pk)}
+        if self.proposal.is_escalated and (team := self.config.kind_of(self.proposal).escalate_to_id):
+            watching |= {pk for pk in self.config.supervisors if team in self.config.teams_of(pk)}
         # Anyone may reject what nobody can approve.
-        for_all = is_stuck or watching == self.policy.supervisors.keys()
+        for_all = is_stuck or watching == self.config.supervisors.keys()
         return {
             "is_stuck": is_stuck,
             "audience": EVERYONE if for_all else "".join(map(audience_mark, sorted(watching))),

@@ -80,7 +80,7 @@ def on_same_subject(proposal: Proposal) -> QuerySet[Proposal]:
     return same if proposal.subject_key else same.none()
 
 
-class Neighbours:
+class RelatedProposals:
     """The database sums them up in one statement. The caller holds the subject's and the customer's lock."""
 
     def __init__(self, proposal: Proposal, *, entering: bool) -> None:

@@ -9,7 +9,7 @@ from approvals.models import Kind, Proposal
 from formats import money
 
 if TYPE_CHECKING:
-    from approvals.tenant_config import Policy
+    from approvals.tenant_config import TenantConfig
 
 
 def _variables(proposal: Proposal, kind: Kind, agent: str) -> dict[str, Any]:
@@ -31,12 +31,12 @@ def _variables(proposal: Proposal, kind: Kind, agent: str) -> dict[str, Any]:
     }
 
 
-def variables(proposal: Proposal, policy: "Policy") -> dict[str, Any]:
-    return _variables(proposal, policy.kind_of(proposal), policy.name_of(proposal.proposer_id))
+def variables(proposal: Proposal, config: "TenantConfig") -> dict[str, Any]:
+    return _variables(proposal, config.kind_of(proposal), config.name_of(proposal.proposer_id))
 
 
-def action_variables(proposal: Proposal, policy: "Policy") -> dict[str, Any]:
-    return variables(proposal, policy) | {"key": proposal.key, "approved_at": proposal.approved_at}
+def action_variables(proposal: Proposal, config: "TenantConfig") -> dict[str, Any]:
+    return variables(proposal, config) | {"key": proposal.key, "approved_at": proposal.approved_at}
 
 
 def sample_action_variables(kind: Kind) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from approvals.cel.variables import variables
 from approvals.checks.facts import LONGEST, Facts
 from approvals.checks.results import Result
 from approvals.models import Check, OnFail, Proposal
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors.base import Call
 from connectors.outcomes import Ambiguous, Done, NotTaken, Outcome
 from formats.hidden_text import one_line
@@ -67,9 +67,9 @@ class Findings:
 
 
 class CheckRun:
-    def __init__(self, proposal: Proposal, policy: Policy) -> None:
-        self.proposal, self.checks = proposal, policy.checks_of(policy.kind_of(proposal))
-        self.variables = variables(proposal, policy)
+    def __init__(self, proposal: Proposal, config: TenantConfig) -> None:
+        self.proposal, self.checks = proposal, config.checks_of(config.kind_of(proposal))
+        self.variables = variables(proposal, config)
         self.findings = Findings(proposal.checks_digest)
         self.answers: dict[tuple[int, str, str], Outcome] = {}  # Several checks often share one question.
 

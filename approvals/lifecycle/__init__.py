@@ -2,7 +2,7 @@
 
 from approvals.lifecycle.after_restore import hold_everything_open, refresh, release
 from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
-from approvals.lifecycle.attempts import Claim, Hold, claim, lapse, record_outcome
+from approvals.lifecycle.attempts import AwaitingChecks, Claim, claim, lapse, record_outcome
 from approvals.lifecycle.erasure import can_erase, erase, erase_mentions
 from approvals.lifecycle.notes_and_passing import add_note, pass_on
 from approvals.lifecycle.reassessment import escalate
@@ -14,8 +14,8 @@ from approvals.lifecycle.withdraw_and_expire import expire, withdraw
 from approvals.lifecycle.write import changed
 
 __all__ = [
+    "AwaitingChecks",
     "Claim",
-    "Hold",
     "Submission",
     "add_note",
     "approve",

@@ -11,9 +11,9 @@ from approvals.lifecycle.locks import locked
 from approvals.lifecycle.reassessment import bring_up_to_date, requeue
 from approvals.lifecycle.record_outcomes import end
 from approvals.lifecycle.withdraw_and_expire import release_followers
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import WAITING, Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Ambiguous
 from tenants.models import Member
 
@@ -31,29 +31,29 @@ def hold_everything_open() -> int:
     return open_.exclude(long_over).update(is_on_hold=True, is_outdated=True)
 
 
-def refresh(policy: Policy, proposal_id: UUID) -> None:
+def refresh(config: TenantConfig, proposal_id: UUID) -> None:
     """Brings a proposal in line with the configuration, with its neighbours and with a restore."""
     with locked(proposal_id) as proposal:
-        _refresh(proposal, policy)
+        _refresh(proposal, config)
 
 
-def _refresh(proposal: Proposal, policy: Policy) -> None:
+def _refresh(proposal: Proposal, config: TenantConfig) -> None:
     if proposal.is_on_hold and proposal.is_outdated and proposal.state not in WAITING:
         change(proposal, "restored", {"flags": after_a_restore(proposal), "is_outdated": False})
         if proposal.state == State.EXECUTING:
-            trouble = Ambiguous("restored", "It was being sent when the backup was made.")
-            end(proposal, State.UNKNOWN, trouble, {"may_have_happened": True, "sent_under_key": True})
-    bring_up_to_date(proposal, policy)
+            call_error = Ambiguous("restored", "It was being sent when the backup was made.")
+            end(proposal, State.UNKNOWN, call_error, {"may_have_happened": True, "sent_under_key": True})
+    bring_up_to_date(proposal, config)
     if proposal.is_outdated:
-        keep_books(proposal, {"is_outdated": False})
+        update_without_event(proposal, {"is_outdated": False})
 
 
-def release(policy: Policy, proposal_id: UUID, *, was_carried_out: bool, admin: Member | None, by: str) -> None:
+def release(config: TenantConfig, proposal_id: UUID, *, was_carried_out: bool, admin: Member | None, by: str) -> None:
     """It approves nothing. What waits needs its approvals afresh, over a warning."""
     with locked(proposal_id) as proposal:
         if not proposal.is_on_hold:
             return
-        _refresh(proposal, policy)
+        _refresh(proposal, config)
         proposal.is_on_hold = False
         values: Values = {"is_on_hold": False, "flags": after_a_restore(proposal)}
         if was_carried_out and proposal.state != State.EXECUTED:
@@ -63,5 +63,5 @@ def release(policy: Policy, proposal_id: UUID, *, was_carried_out: bool, admin: 
             release_followers(proposal)
             return
         if proposal.state in WAITING:
-            values = requeue(proposal, policy, values | {"expires_at": timezone.now() + proposal.lifetime}).values
+            values = requeue(proposal, config, values | {"expires_at": timezone.now() + proposal.lifetime}).values
         change(proposal, "released", values, actor=admin, text={"by": by})

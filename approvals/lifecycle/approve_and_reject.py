@@ -20,7 +20,7 @@ from approvals.lifecycle.transitions import as_approved, record_decision
 from approvals.lifecycle.withdraw_and_expire import withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State, Verdict
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from tenants.audit.audit_log import digest
 from tenants.models import Member
 from tenants.retelling import retold
@@ -34,17 +34,17 @@ def edit(
     member: Member, proposal_id: UUID, *, version: int, typed: Mapping[str, str], shown_at: datetime | None = None
 ) -> Proposal:
     """Changes the terms, if `typed` does, and approves the result."""
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy, version, State.PENDING)
-        assessment = reassess(proposal, policy)
+        require_state(proposal, config, version, State.PENDING)
+        assessment = reassess(proposal, config)
         if proposal.version != version:
             raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
-        payload = edited_payload(policy.kind_of(proposal), proposal.payload, typed) if typed else proposal.payload
+        payload = edited_payload(config.kind_of(proposal), proposal.payload, typed) if typed else proposal.payload
         is_edited = payload != proposal.payload
         if is_edited:
-            assessment = _change_terms(proposal, policy, member, payload)
+            assessment = _change_terms(proposal, config, member, payload)
         if assessment.obstacle:
             raise Invalid(
                 [("", _("These terms cannot be approved. %s") % retold(assessment.obstacle, proposal.currency))]
@@ -54,40 +54,45 @@ def edit(
             raise assessment.authority.refusal_for(member)
         # Nobody approves a warning that they have not seen, even one that their own edit brought up.
         if not (is_edited and assessment.has_new_warning):
-            _approve(proposal, policy, member, holder, assessment.authority.with_approval(member, holder), shown_at)
+            _approve(proposal, config, member, holder, assessment.authority.with_approval(member, holder), shown_at)
     return proposal
 
 
-def _change_terms(proposal: Proposal, policy: Policy, member: Member, payload: Payload) -> Assessment:
+def _change_terms(proposal: Proposal, config: TenantConfig, member: Member, payload: Payload) -> Assessment:
     if proposal.sent_under_key:
         raise Invalid([("", _("These terms were sent once already, and may have been acted on. They cannot change."))])
     before = proposal.payload
     terms = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
-    assessment = requeue(proposal, policy, terms | asdict(policy.kind_of(proposal).shape.keys(payload)))
+    assessment = requeue(proposal, config, terms | asdict(config.kind_of(proposal).shape.keys(payload)))
     change(proposal, "edited", assessment.values, actor=member, text={"before": before, "after": payload})
     return assessment
 
 
 def _approve(
-    proposal: Proposal, policy: Policy, member: Member, holder: Member, after: Authority, shown_at: datetime | None
+    proposal: Proposal,
+    config: TenantConfig,
+    member: Member,
+    holder: Member,
+    after: Authority,
+    shown_at: datetime | None,
 ) -> None:
     absent = None if holder == member else holder
     record_decision(
-        proposal, policy, Verdict.APPROVE, by=member.handle, member=member, on_behalf_of=absent, shown_at=shown_at
+        proposal, config, Verdict.APPROVE, by=member.handle, member=member, on_behalf_of=absent, shown_at=shown_at
     )
     data = {"payload_digest": digest(proposal.payload)} | ({"on_behalf_of": absent.pk} if absent else {})
-    change(proposal, "approved", after.columns() if after.outstanding else as_approved(policy), actor=member, data=data)
+    change(proposal, "approved", after.columns() if after.outstanding else as_approved(config), actor=member, data=data)
 
 
 def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> Proposal:
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy, version, State.PENDING)
+        require_state(proposal, config, version, State.PENDING)
         if proposal.is_on_hold:  # The agent would be told that nothing was done.
             raise Conflict(retold(ON_HOLD))
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
-        record_decision(proposal, policy, Verdict.REJECT, by=member.handle, member=member, reason=reason)
+        record_decision(proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason)
         change(proposal, "rejected", {"state": State.REJECTED}, actor=member, text={"reason": reason})
         withdraw_followers(proposal)
     return proposal
@@ -95,10 +100,10 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> P
 
 def undo(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Any supervisor can stop an approved action. Of one that is still pending, only an approver."""
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
-        require_state(proposal, policy, version, State.APPROVED, *([State.PENDING] if has_approved else []))
-        change(proposal, "undone", requeue(proposal, policy).values, actor=member)
+        require_state(proposal, config, version, State.APPROVED, *([State.PENDING] if has_approved else []))
+        change(proposal, "undone", requeue(proposal, config).values, actor=member)
     return proposal

@@ -16,10 +16,10 @@ from approvals.lifecycle import queries
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.reassessment import reassess
 from approvals.lifecycle.record_checks import take_findings
-from approvals.lifecycle.record_outcomes import end, stumble, succeed
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.record_outcomes import end, record_call_error, succeed
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Kind, Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors.base import Call
 from connectors.outcomes import Ambiguous, Blocked, Done, Outcome
 from tenants import restore_detection
@@ -43,7 +43,7 @@ class Claim:
 
 
 @dataclass
-class Hold:
+class AwaitingChecks:
     """An approved action, put off until its worker has run the checks and comes back with `findings`."""
 
     proposal: Proposal
@@ -51,10 +51,12 @@ class Hold:
     findings: Findings | None = None
 
 
-def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> Claim | Hold | None:
+def claim(
+    config: TenantConfig, proposal_id: uuid.UUID, held: AwaitingChecks | None = None
+) -> Claim | AwaitingChecks | None:
     """The sole right to make the next attempt, if one is due."""
     with locked(proposal_id) as proposal:
-        if proposal.run_at is None or proposal.lease or policy.is_braked(proposal):
+        if proposal.run_at is None or proposal.lease or config.is_paused_or_suspended(proposal):
             return None
         if proposal.is_on_hold or restore_detection.is_restored():
             return None
@@ -63,15 +65,15 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
         elif held is None or held.proposal.run_at != proposal.run_at:
             return None
         if proposal.state == State.APPROVED:
-            clearance = _clearance(proposal, policy, held)
-            if isinstance(clearance, Hold):
+            clearance = _clearance(proposal, config, held)
+            if isinstance(clearance, AwaitingChecks):
                 return clearance
             if not clearance:
                 return None
-        call = _first_call(proposal, policy) if proposal.state == State.APPROVED else _repeated_call(proposal, policy)
+        call = _first_call(proposal, config) if proposal.state == State.APPROVED else _repeated_call(proposal, config)
         if call is None:
             return None
-        kind, lease, now = policy.kind_of(proposal), uuid.uuid4(), timezone.now()
+        kind, lease, now = config.kind_of(proposal), uuid.uuid4(), timezone.now()
         lapses_at = now + timedelta(seconds=kind.connection.timeout_seconds) + LEASE_MARGIN
         values = {
             "state": State.EXECUTING,
@@ -86,20 +88,22 @@ def claim(policy: Policy, proposal_id: uuid.UUID, held: Hold | None = None) -> C
         return Claim(proposal.pk, kind, call, lease, lapses_at)
 
 
-def _clearance(proposal: Proposal, policy: Policy, held: Hold | None) -> bool | Hold:
-    """Whether rules, authority and facts allow the first attempt, or a Hold if the facts are yet to be fetched."""
+def _clearance(proposal: Proposal, config: TenantConfig, held: AwaitingChecks | None) -> bool | AwaitingChecks:
+    """Whether rules, authority and facts allow the first attempt, or that the checks must run first."""
     if must_wait(proposal):
         return False
-    reassess(proposal, policy)
+    reassess(proposal, config)
     if proposal.state != State.APPROVED or not proposal.checks_digest:
         return proposal.state == State.APPROVED
     mark, findings = _subject_mark(proposal), held.findings if held else None
     if not (held and findings and held.subject_mark == mark and findings.checks_digest == proposal.checks_digest):
-        keep_books(proposal, {"run_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
-        return Hold(proposal, mark)
-    take_findings(proposal, policy, findings)
+        update_without_event(
+            proposal, {"run_at": timezone.now() + time_needed(config.checks_of(config.kind_of(proposal)))}
+        )
+        return AwaitingChecks(proposal, mark)
+    take_findings(proposal, config, findings)
     if proposal.state == State.APPROVED and findings.is_worth_waiting:
-        keep_books(proposal, {"run_at": findings.try_again_at, "check_at": None})
+        update_without_event(proposal, {"run_at": findings.try_again_at, "check_at": None})
         return False
     return proposal.state == State.APPROVED
 
@@ -113,11 +117,11 @@ def _subject_mark(proposal: Proposal) -> int | None:
     return mark
 
 
-def _first_call(proposal: Proposal, policy: Policy) -> Call | None:
+def _first_call(proposal: Proposal, config: TenantConfig) -> Call | None:
     if proposal.call and proposal.call["target"] == proposal.target_digest:
         return Call(**proposal.call["request"])  # Sent before under this key, which must not meet another body.
     try:
-        return build_call(proposal, policy)
+        return build_call(proposal, config)
     except ExpressionError as error:
         end(proposal, State.FAILED, Blocked("bad_arguments", f"The arguments could not be built. {error}"))
         return None
@@ -127,38 +131,40 @@ def must_wait(proposal: Proposal) -> bool:
     """Puts an approved action off while the one before it, or another on its subject, is not through."""
     # Not locked: a proposal that ends locks its followers, and the opposite order would deadlock.
     if proposal.after_id and not Proposal.objects.filter(pk=proposal.after_id, state=State.EXECUTED).exists():
-        keep_books(proposal, {"run_at": None})
+        update_without_event(proposal, {"run_at": None})
         return True
     if proposal.subject and queries.is_subject_executing(proposal):
-        keep_books(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
+        update_without_event(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
         return True
     return False
 
 
-def _repeated_call(proposal: Proposal, policy: Policy) -> Call | None:
-    kind, call = policy.kind_of(proposal), Call(**(proposal.call or {})["request"])
+def _repeated_call(proposal: Proposal, config: TenantConfig) -> Call | None:
+    kind, call = config.kind_of(proposal), Call(**(proposal.call or {})["request"])
     if kind.target_digest != proposal.target_digest:
-        trouble = Blocked("target_changed", "The kind's target was changed between two attempts.")
-    elif objection := obstacle(policy.objections_to_target(proposal)):
-        trouble = Blocked("target_changed", f"{objection}.")
+        call_error = Blocked("target_changed", "The kind's target was changed between two attempts.")
+    elif objection := obstacle(config.objections_to_target(proposal)):
+        call_error = Blocked("target_changed", f"{objection}.")
     elif proposal.may_have_happened and not may_send_again(proposal, kind.connection, call):
-        trouble = Blocked("no_longer_idempotent", "An attempt may have worked, and repeating it is no longer safe.")
+        call_error = Blocked("no_longer_idempotent", "An attempt may have worked, and repeating it is no longer safe.")
     else:
         return call
-    end(proposal, State.UNKNOWN if proposal.may_have_happened else State.FAILED, trouble)
+    end(proposal, State.UNKNOWN if proposal.may_have_happened else State.FAILED, call_error)
     return None
 
 
-def record_outcome(policy: Policy, claim: Claim, outcome: Outcome) -> None:
+def record_outcome(config: TenantConfig, claim: Claim, outcome: Outcome) -> None:
     with locked(claim.proposal_id) as proposal:
         if isinstance(outcome, Done):
-            succeed(proposal, policy, claim.call.key, outcome)
+            succeed(proposal, config, claim.call.key, outcome)
         elif proposal.lease == claim.lease:
-            stumble(proposal, policy, outcome)
+            record_call_error(proposal, config, outcome)
         # Otherwise the lease lapsed, and the attempt already counts as ambiguous.
 
 
-def lapse(policy: Policy, proposal_id: uuid.UUID) -> None:
+def lapse(config: TenantConfig, proposal_id: uuid.UUID) -> None:
     with locked(proposal_id) as proposal:
         if proposal.lease and proposal.run_at and proposal.run_at <= timezone.now():
-            stumble(proposal, policy, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call."))
+            record_call_error(
+                proposal, config, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call.")
+            )

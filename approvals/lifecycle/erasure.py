@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.lifecycle.locks import locked
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Decision, Kind, Proposal, State
 from approvals.search_text import with_words
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors.redaction import map_texts
 from formats.mentions import ERASED, Mentions
 from tenants.models import AuditText
@@ -46,15 +46,15 @@ def can_erase(proposal: Proposal, *, is_overdue: bool = False) -> bool:
     return proposal.is_settled and is_attended_to and not (proposal.is_provisional or proposal.is_on_hold)
 
 
-def erase(policy: Policy, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
+def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
     with locked(proposal_id) as proposal:
         if not can_erase(proposal, is_overdue=is_overdue):
             return False
-        kind, original = policy.kind_of(proposal), proposal.original_payload
+        kind, original = config.kind_of(proposal), proposal.original_payload
         subject = proposal.subject if _keeps_subject(kind) else ""
         # A refund can still come back, and the request by which Mehet asks holds only the payment and the amount.
         is_watched = proposal.look_at and proposal.connection.connector.may_fail_late
-        keep_books(
+        update_without_event(
             proposal,
             dict.fromkeys(["rationale", "customer", "customer_key", "verified_name"], "")
             | dict.fromkeys(["result", "waived_flags", *([] if is_watched else ["call", "look_at"])])
@@ -92,7 +92,7 @@ def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
                 values[column] = payload | {
                     name: map_texts(payload[name], mentions.erased) for name in PROSE & payload.keys()
                 }
-        keep_books(proposal, values)
+        update_without_event(proposal, values)
         for decision in Decision.objects.filter(proposal=proposal):
             decision.line, decision.reason = mentions.erased(decision.line), mentions.erased(decision.reason)
             decision.save(update_fields=["line", "reason"])

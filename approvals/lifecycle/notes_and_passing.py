@@ -11,7 +11,7 @@ from approvals.lifecycle.preconditions import require_state, require_supervisor,
 from approvals.lifecycle.queries import standing_approvals
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from tenants.models import Member
 
 
@@ -27,12 +27,12 @@ def add_note(member: Member, proposal_id: UUID, *, text: str) -> Proposal:
 
 def pass_on(member: Member, proposal_id: UUID, *, version: int, team: str, text: str) -> Proposal:
     """Moves it to the queues of a team's members. It gives them no authority, and takes none from others."""
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy, version, State.PENDING)
-        authority = Authority(proposal, policy, standing_approvals(proposal))
-        team_id = next((pk for pk, name in policy.teams.items() if name == team), None)
+        require_state(proposal, config, version, State.PENDING)
+        authority = Authority(proposal, config, standing_approvals(proposal))
+        team_id = next((pk for pk, name in config.teams.items() if name == team), None)
         if team_id is None or not authority.candidates_in(team_id):
             raise Invalid([("team", _("Choose a team in which someone can approve this."))])
         note = {"reason": written_reason(text, if_missing="")} if text.strip() else {}

@@ -14,7 +14,7 @@ def _allowance(proposer_id: int, config_version: int) -> list[int]:
     return [0]
 
 
-def take_room(proposer: Principal, config_version: int) -> None:
+def check_pending_cap(proposer: Principal, config_version: int) -> None:
     allowance, cap = _allowance(proposer.pk, config_version), proposer.pending_proposals
     if allowance[0] > 0:
         allowance[0] -= 1

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from approvals.errors import Conflict, Invalid, NotAllowed
 from approvals.models import Decision, Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats.json_values import faults
 from tenants.models import Member
 
@@ -16,20 +16,20 @@ def require_supervisor(member: Member) -> None:
         raise NotAllowed(_("Only a supervisor can decide proposals."))
 
 
-def require_state(proposal: Proposal, policy: Policy, version: int, *states: str) -> None:
+def require_state(proposal: Proposal, config: TenantConfig, version: int, *states: str) -> None:
     if proposal.state not in states:
-        raise Conflict(_what_became_of(proposal, policy))
+        raise Conflict(_what_became_of(proposal, config))
     if proposal.version != version:
         raise Conflict(_("The proposal has changed since you saw it. Look at it again."))
     if proposal.has_run_out:
         raise Conflict(_("The proposal has expired."))
 
 
-def _what_became_of(proposal: Proposal, policy: Policy) -> str:
+def _what_became_of(proposal: Proposal, config: TenantConfig) -> str:
     last = Decision.objects.filter(proposal=proposal, voided=False).last()
     values = {
         "state": proposal.get_state_display().lower(),
-        "who": last and (policy.name_of(last.member_id) if last.member_id else last.by),
+        "who": last and (config.name_of(last.member_id) if last.member_id else last.by),
     }
     if last and proposal.state not in (State.PENDING, State.EXPIRED, State.WITHDRAWN):
         return _("%(who)s has already decided, and the proposal is now %(state)s.") % values

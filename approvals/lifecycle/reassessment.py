@@ -8,9 +8,9 @@ from approvals.assessment.assess import Assessment, Values, assess
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.queries import standing_approvals
 from approvals.lifecycle.transitions import as_pending, void_and_raise_version
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import WAITING, Decision, Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 # A change to these alone is no event in the proposal's life.
 BOOKKEEPING = {
@@ -19,32 +19,32 @@ BOOKKEEPING = {
 }
 
 
-def requeue(proposal: Proposal, policy: Policy, changes: Values | None = None) -> Assessment:
+def requeue(proposal: Proposal, config: TenantConfig, changes: Values | None = None) -> Assessment:
     """Voids its approvals, and assesses it as a new version in the queue. The caller writes that."""
     return assess(
-        proposal, policy, (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal), entering=True
+        proposal, config, (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal), entering=True
     )
 
 
 def reassess(
-    proposal: Proposal, policy: Policy, changes: Values | None = None, *, verb: str = "reassessed"
+    proposal: Proposal, config: TenantConfig, changes: Values | None = None, *, verb: str = "reassessed"
 ) -> Assessment:
     """The caller holds the subject's lock. It never completes an approval, which only a person's act does."""
     changes, approvals = changes or {}, standing_approvals(proposal)
     automatic = any(approval.member_id is None for approval in approvals)
-    assessment = assess(proposal, policy, changes, approvals=approvals, may_be_automatic=automatic)
+    assessment = assess(proposal, config, changes, approvals=approvals, may_be_automatic=automatic)
     retargeted = assessment.values["target_digest"] != proposal.target_digest
     goes_back = proposal.state == State.APPROVED and (
         assessment.has_new_warning or retargeted or not assessment.is_cleared
     )
     if goes_back:
         changes, verb = changes | as_pending(proposal), "sent_back"
-        assessment = assess(proposal, policy, changes, approvals=approvals, entering=True)
+        assessment = assess(proposal, config, changes, approvals=approvals, entering=True)
 
     if assessment.has_new_warning or retargeted or _needs_less(proposal, assessment):
         # The timeline gets one verb, and these say more than "sent back".
         verb = "warned" if assessment.has_new_warning else "retargeted" if retargeted else "relaxed"
-        assessment = assess(proposal, policy, changes | void_and_raise_version(proposal), entering=goes_back)
+        assessment = assess(proposal, config, changes | void_and_raise_version(proposal), entering=goes_back)
     elif lapsed := assessment.authority.lapsed:
         verb = "authority_lost"
         Decision.objects.filter(pk__in=[approval.pk for approval in lapsed]).update(voided=True)
@@ -57,7 +57,7 @@ def reassess(
         found = [result["text"] for result in values.get("check_results", []) if result["text"]]
         change(proposal, verb, values, text={"reason": " · ".join(new or found)} if new or found else None)
     elif values:
-        keep_books(proposal, values)
+        update_without_event(proposal, values)
     return assessment
 
 
@@ -69,15 +69,15 @@ def _needs_less(proposal: Proposal, assessment: Assessment) -> bool:
     return proposal.state == State.PENDING and (has_fewer_people or has_fewer_teams or is_met)
 
 
-def bring_up_to_date(proposal: Proposal, policy: Policy) -> None:
-    if proposal.state in WAITING and (proposal.is_outdated or proposal.config_version < policy.tenant.config_version):
-        reassess(proposal, policy)
+def bring_up_to_date(proposal: Proposal, config: TenantConfig) -> None:
+    if proposal.state in WAITING and (proposal.is_outdated or proposal.config_version < config.tenant.config_version):
+        reassess(proposal, config)
 
 
-def escalate(policy: Policy, proposal_id: UUID) -> None:
+def escalate(config: TenantConfig, proposal_id: UUID) -> None:
     """It brings an overdue proposal to a team's notice, and gives nobody more authority."""
     with locked(proposal_id) as proposal:
-        bring_up_to_date(proposal, policy)  # Its deadline may have moved.
+        bring_up_to_date(proposal, config)  # Its deadline may have moved.
         if proposal.state == State.PENDING and not proposal.is_escalated and proposal.due_at <= timezone.now():
-            verb = "escalated" if policy.kind_of(proposal).escalate_to_id else "overdue"
-            reassess(proposal, policy, {"is_escalated": True}, verb=verb)
+            verb = "escalated" if config.kind_of(proposal).escalate_to_id else "overdue"
+            reassess(proposal, config, {"is_escalated": True}, verb=verb)

@@ -11,45 +11,47 @@ from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor
 from approvals.lifecycle.reassessment import bring_up_to_date, reassess
 from approvals.lifecycle.withdraw_and_expire import reject_in_the_name_of
-from approvals.lifecycle.write import keep_books
+from approvals.lifecycle.write import update_without_event
 from approvals.models import Proposal, State
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from tenants.models import Member
 
 
-def start_checks(policy: Policy, proposal_id: UUID) -> Proposal | None:
+def start_checks(config: TenantConfig, proposal_id: UUID) -> Proposal | None:
     """The proposal, if its checks are due. Its `check_at` is now their lease."""
     with locked(proposal_id) as proposal:
-        bring_up_to_date(proposal, policy)
+        bring_up_to_date(proposal, config)
         if proposal.check_at is None or proposal.check_at > timezone.now():
             return None
-        keep_books(proposal, {"check_at": timezone.now() + time_needed(policy.checks_of(policy.kind_of(proposal)))})
+        update_without_event(
+            proposal, {"check_at": timezone.now() + time_needed(config.checks_of(config.kind_of(proposal)))}
+        )
         return proposal
 
 
-def finish_checks(policy: Policy, started: Proposal, findings: Findings) -> None:
+def finish_checks(config: TenantConfig, started: Proposal, findings: Findings) -> None:
     with locked(started.pk) as proposal:
-        bring_up_to_date(proposal, policy)
+        bring_up_to_date(proposal, config)
         if proposal.check_at == started.check_at:  # Otherwise the terms or the checks have changed meanwhile.
-            take_findings(proposal, policy, findings)
+            take_findings(proposal, config, findings)
 
 
-def take_findings(proposal: Proposal, policy: Policy, findings: Findings) -> None:
+def take_findings(proposal: Proposal, config: TenantConfig, findings: Findings) -> None:
     values = findings.columns(proposal.check_results, is_pending=proposal.state == State.PENDING)
     rejecting = next((result for result in values["check_results"] if result["rejects"]), None)
     # Edited terms are a supervisor's, who gets the chance to mend them.
     # After a restore, a check may fail just because the action has happened.
     if rejecting and proposal.original_payload is None and proposal.restored_at is None:
-        reject_in_the_name_of(f"Check in {rejecting['connection']}", proposal, policy, rejecting["text"], values)
+        reject_in_the_name_of(f"Check in {rejecting['connection']}", proposal, config, rejecting["text"], values)
     else:
-        reassess(proposal, policy, values, verb="checked")
+        reassess(proposal, config, values, verb="checked")
 
 
 def recheck(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy_of(member.tenant), version, State.PENDING)
+        require_state(proposal, config_of(member.tenant), version, State.PENDING)
         if not proposal.checks_digest:
             raise Conflict(_("This kind has no checks."))
-        keep_books(proposal, {"check_at": timezone.now()})
+        update_without_event(proposal, {"check_at": timezone.now()})
     return proposal

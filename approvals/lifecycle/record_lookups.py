@@ -10,9 +10,9 @@ from approvals.actions.lookup_schedule import next_look
 from approvals.assessment.assess import Values
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Done, Indeterminate, Outcome, Refused
 
 LEASE = timedelta(minutes=5)  # Longer than two calls' time-outs.
@@ -22,11 +22,11 @@ def start_lookup(proposal_id: UUID) -> Proposal | None:
     with locked(proposal_id) as proposal:
         if proposal.look_at is None or proposal.look_at > timezone.now():
             return None
-        keep_books(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
+        update_without_event(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
         return proposal if proposal.call else None
 
 
-def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> None:
+def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None) -> None:
     """`found` is Done if it happened, Refused if it failed, and Indeterminate if it is stuck at the target."""
     with locked(started.pk) as proposal:
         if proposal.look_at != started.look_at or proposal.key != started.key:
@@ -38,19 +38,19 @@ def finish_lookup(policy: Policy, started: Proposal, found: Outcome | None) -> N
             if (found.result, found.is_provisional) != (proposal.result, proposal.is_provisional):
                 change(proposal, "confirmed", {"result": found.result, "is_provisional": found.is_provisional})
         elif isinstance(found, Done) and proposal.state != State.EXECUTING:
-            succeed(proposal, policy, proposal.key, found, looked_up=True)
+            succeed(proposal, config, proposal.key, found, looked_up=True)
         elif isinstance(found, Indeterminate) and proposal.is_provisional:
             doubt: Values = {"result": None, "is_provisional": False, "may_have_happened": True}
             end(proposal, State.UNKNOWN, found, doubt)
         is_final = proposal.state == State.EXECUTED and not proposal.is_provisional
         look_at = next_look(
             proposal,
-            policy,
+            config,
             is_final=is_final,
             is_provisional=proposal.is_provisional,
             unanswered=not isinstance(found, Done),
         )
-        keep_books(proposal, {"look_at": look_at})
+        update_without_event(proposal, {"look_at": look_at})
 
 
 def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:

@@ -1,4 +1,4 @@
-"""What an attempt's success or trouble does to a proposal. The caller holds its locks."""
+"""What an attempt's success or error does to a proposal. The caller holds its locks."""
 
 from datetime import timedelta
 
@@ -10,11 +10,11 @@ from approvals.assessment.assess import Values
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
-from approvals.tenant_config import Policy
-from connectors.outcomes import Ambiguous, Done, Refused, Trouble
+from approvals.tenant_config import TenantConfig
+from connectors.outcomes import Ambiguous, CallError, Done, Refused
 
 
-def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, looked_up: bool = False) -> None:
+def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *, looked_up: bool = False) -> None:
     previous, same_key = proposal.state, key == proposal.key
     if outcome.is_provisional and (proposal.refused_by_target or not same_key):
         return  # A stalled worker's news, which the target's later word has overtaken.
@@ -25,7 +25,7 @@ def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, look
     # Anywhere but here, people have been told something else, and may have acted on it.
     late = previous != (State.UNKNOWN if looked_up else State.EXECUTING) or not same_key
     values: Values = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
-    look_at = next_look(proposal, policy, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
+    look_at = next_look(proposal, config, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
     values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
     if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
         values["version"] = proposal.version + 1
@@ -33,27 +33,27 @@ def succeed(proposal: Proposal, policy: Policy, key: str, outcome: Done, *, look
     release_followers(proposal)
 
 
-def stumble(proposal: Proposal, policy: Policy, trouble: Trouble) -> None:
-    step = next_step(proposal, policy.kind_of(proposal).connection, trouble)
+def record_call_error(proposal: Proposal, config: TenantConfig, call_error: CallError) -> None:
+    step = next_step(proposal, config.kind_of(proposal).connection, call_error)
     values: Values = {
-        "may_have_happened": proposal.may_have_happened or isinstance(trouble, Ambiguous),
-        "sent_under_key": proposal.sent_under_key or trouble.reached_target,
+        "may_have_happened": proposal.may_have_happened or isinstance(call_error, Ambiguous),
+        "sent_under_key": proposal.sent_under_key or call_error.reached_target,
     }
     if isinstance(step, timedelta):
         values |= {"lease": None, "run_at": timezone.now() + step}
-        change(proposal, "postponed", values, data={"code": trouble.code}, text={"reason": trouble.message})
+        change(proposal, "postponed", values, data={"code": call_error.code}, text={"reason": call_error.message})
     else:
-        values["refused_by_target"] = step == State.FAILED and isinstance(trouble, Refused)
-        end(proposal, step, trouble, values)
+        values["refused_by_target"] = step == State.FAILED and isinstance(call_error, Refused)
+        end(proposal, step, call_error, values)
 
 
-def end(proposal: Proposal, state: State, trouble: Trouble, values: Values | None = None) -> None:
-    message = trouble.message
-    if state == State.UNKNOWN and not isinstance(trouble, Ambiguous):
+def end(proposal: Proposal, state: State, call_error: CallError, values: Values | None = None) -> None:
+    message = call_error.message
+    if state == State.UNKNOWN and not isinstance(call_error, Ambiguous):
         message += " An earlier attempt may have worked."
-    ending = {"state": state, "error": {"code": trouble.code, "message": message}, "needs_attention": True}
+    ending = {"state": state, "error": {"code": call_error.code, "message": message}, "needs_attention": True}
     if state == State.UNKNOWN:
         ending["look_at"] = timezone.now()
-    change(proposal, state.value, ending | (values or {}), data={"code": trouble.code}, text={"reason": message})
+    change(proposal, state.value, ending | (values or {}), data={"code": call_error.code}, text={"reason": message})
     if state == State.FAILED:
         withdraw_followers(proposal)

@@ -12,16 +12,16 @@ from approvals.lifecycle.reassessment import requeue
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from tenants.models import Member
 
 
 def retry(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Sends a failed proposal back to the queue, where it needs approval afresh."""
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy, version, State.FAILED)
+        require_state(proposal, config, version, State.FAILED)
         if proposal.erased_at:
             raise Conflict(_("This proposal's personal data was erased."))
         _require_hope_for_predecessor(proposal)
@@ -32,7 +32,7 @@ def retry(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
             values |= {"sent_under_key": False, "refused_by_target": False}
         if proposal.refused_by_target or not proposal.sent_under_key:
             values["call"] = None
-        change(proposal, "retried", requeue(proposal, policy, values).values, actor=member)
+        change(proposal, "retried", requeue(proposal, config, values).values, actor=member)
     return proposal
 
 
@@ -50,11 +50,11 @@ def _require_hope_for_predecessor(proposal: Proposal) -> None:
 
 def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, reason: str) -> Proposal:
     """Records what really happened to an action whose outcome is unknown, or that an executed one did not happen."""
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         failed = outcome == State.FAILED
-        require_state(proposal, policy, version, State.UNKNOWN, *([State.EXECUTED] if failed else []))
+        require_state(proposal, config, version, State.UNKNOWN, *([State.EXECUTED] if failed else []))
         if proposal.erased_at and proposal.state == State.EXECUTED:
             raise Conflict(_("This proposal's personal data was erased."))
         if outcome not in (State.EXECUTED, State.FAILED):
@@ -80,7 +80,7 @@ def dismiss(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
     """Takes a settled proposal off "Needs attention", and leaves it as it is."""
     with locked(proposal_id) as proposal:
         require_supervisor(member)
-        require_state(proposal, policy_of(member.tenant), version, State.FAILED, State.EXECUTED)
+        require_state(proposal, config_of(member.tenant), version, State.FAILED, State.EXECUTED)
         if not proposal.needs_attention:
             raise Conflict(_("This proposal needs no attention."))
         change(proposal, "dismissed", {"needs_attention": False}, actor=member)

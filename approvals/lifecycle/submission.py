@@ -11,13 +11,13 @@ from approvals.errors import Invalid, NotAllowed
 from approvals.kinds.base import Payload
 from approvals.lifecycle import queries
 from approvals.lifecycle.invalidation import outdating_at_the_end
-from approvals.lifecycle.pending_cap import take_room
+from approvals.lifecycle.pending_cap import check_pending_cap
 from approvals.lifecycle.transitions import as_approved, record_decision
 from approvals.lifecycle.withdraw_and_expire import reject_in_the_name_of, withdraw_as_orphan
 from approvals.lifecycle.write import announce, change
 from approvals.models import Kind, Proposal, State, Verdict
 from approvals.search_text import with_words
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats.ids import id_key
 from tenants.audit.audit_log import digest
 from tenants.models import Principal
@@ -35,7 +35,7 @@ class Submission:
     traceparent: str = ""
 
 
-def submit(proposer: Principal, policy: Policy, kind: Kind, submission: Submission) -> tuple[Proposal, bool]:
+def submit(proposer: Principal, config: TenantConfig, kind: Kind, submission: Submission) -> tuple[Proposal, bool]:
     """The proposal, and whether it is new."""
     if proposer.is_suspended:
         raise NotAllowed("An admin has suspended this agent. It can read its proposals, but make no new ones.")
@@ -45,8 +45,8 @@ def submit(proposer: Principal, policy: Policy, kind: Kind, submission: Submissi
             queries.lock_subject_and_customer(proposal)
             if earlier := _repeat_of(proposal):
                 return earlier, False
-            take_room(proposer, policy.tenant.config_version)
-            _store(proposal, policy)
+            check_pending_cap(proposer, config.tenant.config_version)
+            _store(proposal, config)
     except IntegrityError:
         # The same key arrived at the same moment for another subject, and so under another lock.
         if earlier := _repeat_of(proposal):
@@ -112,18 +112,18 @@ def _predecessor(new: Proposal) -> Proposal | None:
     return earlier
 
 
-def _store(proposal: Proposal, policy: Policy) -> None:
+def _store(proposal: Proposal, config: TenantConfig) -> None:
     earlier = _predecessor(proposal)
     proposal.created_at = timezone.now()  # Under the lock, so that "older" means "committed earlier".
     proposal.expires_at = proposal.created_at + proposal.lifetime
-    assessment = assess(proposal, policy, entering=True, may_be_automatic=True)
+    assessment = assess(proposal, config, entering=True, may_be_automatic=True)
     vars(proposal).update(assessment.values)
     queries.insert(proposal)
     announce(proposal, "submitted", None, actor=proposal.proposer, data={"payload_digest": digest(proposal.payload)})
     if rule := assessment.ruling.rejected_by:
-        reject_in_the_name_of(rule.name, proposal, policy, rule.message, {})
+        reject_in_the_name_of(rule.name, proposal, config, rule.message, {})
     elif earlier and earlier.is_settled and earlier.state != State.EXECUTED:
         withdraw_as_orphan(proposal)
     elif rule := assessment.ruling.approved_by:
-        record_decision(proposal, policy, Verdict.APPROVE, by=rule.name)
-        change(proposal, "approved", as_approved(policy), text={"by": rule.name})
+        record_decision(proposal, config, Verdict.APPROVE, by=rule.name)
+        change(proposal, "approved", as_approved(config), text={"by": rule.name})

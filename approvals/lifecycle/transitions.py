@@ -7,13 +7,13 @@ from django.utils import timezone
 from approvals.assessment.assess import Values
 from approvals.lifecycle import queries
 from approvals.models import Decision, Proposal, State, Verdict
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from tenants.models import Member
 
 
 def record_decision(
     proposal: Proposal,
-    policy: Policy,
+    config: TenantConfig,
     verdict: Verdict,
     *,
     by: str,
@@ -31,7 +31,7 @@ def record_decision(
         verdict=verdict,
         reason=reason,
         version=proposal.version,
-        line=str(policy.line_of(proposal)),
+        line=str(config.line_of(proposal)),
         waited=timezone.now() - proposal.queued_at,
         looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
         over_warning=bool(proposal.flags),
@@ -55,6 +55,6 @@ def as_pending(proposal: Proposal) -> Values:
     return {"state": State.PENDING, "approved_at": None, "expires_at": timezone.now() + proposal.lifetime}
 
 
-def as_approved(policy: Policy) -> Values:
+def as_approved(config: TenantConfig) -> Values:
     now = timezone.now()
-    return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=policy.tenant.undo_seconds)}
+    return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=config.tenant.undo_seconds)}

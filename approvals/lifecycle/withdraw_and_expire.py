@@ -9,9 +9,9 @@ from approvals.errors import Conflict
 from approvals.lifecycle import queries
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.transitions import record_decision, void_approvals
-from approvals.lifecycle.write import change, keep_books
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Proposal, State, Verdict
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from tenants.models import Principal
 
 
@@ -35,10 +35,10 @@ def expire(proposal_id: UUID) -> None:
             withdraw_followers(proposal)
 
 
-def reject_in_the_name_of(name: str, proposal: Proposal, policy: Policy, reason: str, values: Values) -> None:
+def reject_in_the_name_of(name: str, proposal: Proposal, config: TenantConfig, reason: str, values: Values) -> None:
     """For a rule or a check."""
     void_approvals(proposal)
-    record_decision(proposal, policy, Verdict.REJECT, by=name, reason=reason)
+    record_decision(proposal, config, Verdict.REJECT, by=name, reason=reason)
     change(proposal, "rejected", values | {"state": State.REJECTED}, text={"by": name, "reason": reason})
     withdraw_followers(proposal)
 
@@ -57,8 +57,8 @@ def withdraw_followers(proposal: Proposal) -> None:
 
 
 def release_followers(proposal: Proposal) -> None:
-    """For one that has been executed. A follower that was found waiting for it has no time to run."""
+    """Schedules an executed proposal's approved followers, whose `run_at` was cleared while they waited."""
     # All are locked, because a worker may be putting one off at this moment.
     for follower in queries.lock_followers(proposal):
         if follower.state == State.APPROVED and follower.run_at is None:
-            keep_books(follower, {"run_at": timezone.now()})
+            update_without_event(follower, {"run_at": timezone.now()})

@@ -1,4 +1,4 @@
-"""Writes a proposal's row: with an audit event by `change`, and without one by `keep_books`."""
+"""Writes a proposal's row: with an audit event by `change`, and without one by `update_without_event`."""
 
 import logging
 
@@ -53,7 +53,7 @@ def change(
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 
-def keep_books(proposal: Proposal, values: Values) -> None:
+def update_without_event(proposal: Proposal, values: Values) -> None:
     """Writes columns that are bookkeeping, and no event in the proposal's life."""
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)

@@ -9,7 +9,7 @@ from approvals.cel import evaluate
 from approvals.cel.variables import variables
 from approvals.flags import Flag
 from approvals.models import Effect, Proposal, Rule
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 
 @dataclass
@@ -43,10 +43,10 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
     return ruling
 
 
-def ruling_on(proposal: Proposal, rules: Sequence[Rule], policy: Policy, *, needs_person: bool) -> Ruling:
+def ruling_on(proposal: Proposal, rules: Sequence[Rule], config: TenantConfig, *, needs_person: bool) -> Ruling:
     if not rules:
         return Ruling()
-    return judge(rules, evaluate.context(variables(proposal, policy)), needs_person=needs_person)
+    return judge(rules, evaluate.context(variables(proposal, config)), needs_person=needs_person)
 
 
 def _apply(rule: Rule, ruling: Ruling, *, is_broken: bool) -> None:

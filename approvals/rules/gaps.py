@@ -7,7 +7,7 @@ from functools import lru_cache
 from approvals.cel import evaluate
 from approvals.flags import Flag
 from approvals.models import Effect, Kind, Proposal, Rule
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 
 Conditions = tuple[str, ...]
 
@@ -43,10 +43,10 @@ def _is_uncovered(rules: Sequence[Conditions], currency: str, known: dict[str, s
     return any(currency not in currencies for currencies in named)
 
 
-def gaps_in(rules: Sequence[Rule], proposal: Proposal, policy: Policy) -> list[Flag]:
+def gaps_in(rules: Sequence[Rule], proposal: Proposal, config: TenantConfig) -> list[Flag]:
     if proposal.amount_minor is None:
         return []
-    kind, agent = policy.kind_of(proposal), policy.name_of(proposal.proposer_id)
+    kind, agent = config.kind_of(proposal), config.name_of(proposal.proposer_id)
     known, flags = {"agent": agent, "kind": kind.name, "family": kind.family}, []
     each = [(rule, tuple(in_terms_of_currency(source, kind) for source in rule.conditions)) for rule in rules]
     relevant = [(rule, conditions) for rule, conditions in each if _may_hold(conditions, **known)]

@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 from approvals.models import WAITING, Proposal, Rule
 from approvals.rules.engine import ruling_on
 from approvals.rules.gaps import gaps_in
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats import money
 
 
@@ -29,22 +29,22 @@ class Impact:
         return said + (", " + _("worth %(sums)s") % {"sums": " + ".join(sums)} if sums else "") + "."
 
 
-def _demands(proposal: Proposal, rules: Collection[Rule], policy: Policy) -> tuple[object, ...]:
-    own = [rule for rule in rules if rule.covers(policy.kind_of(proposal))]
-    ruling = ruling_on(proposal, own, policy, needs_person=True)
-    return ruling.approvals, ruling.teams, ruling.flags, gaps_in(own, proposal, policy)
+def _demands(proposal: Proposal, rules: Collection[Rule], config: TenantConfig) -> tuple[object, ...]:
+    own = [rule for rule in rules if rule.covers(config.kind_of(proposal))]
+    ruling = ruling_on(proposal, own, config, needs_person=True)
+    return ruling.approvals, ruling.teams, ruling.flags, gaps_in(own, proposal, config)
 
 
-def impact_of(before: Collection[Rule], after: Collection[Rule], policy: Policy) -> Impact:
+def impact_of(before: Collection[Rule], after: Collection[Rule], config: TenantConfig) -> Impact:
     impact = Impact()
     for proposal in Proposal.objects.filter(settled_at=None, state__in=WAITING).defer("call", "search_text").iterator():
-        if _demands(proposal, before, policy) != _demands(proposal, after, policy):
+        if _demands(proposal, before, config) != _demands(proposal, after, config):
             impact.count += 1
             if proposal.amount_minor:
                 impact.minor_units[proposal.currency] += proposal.amount_minor
     return impact
 
 
-def impact_of_replacing(stored_id: int | None, draft: Rule | None, policy: Policy) -> Impact:
-    others = [rule for rule in policy.rules.values() if rule.pk != stored_id]
-    return impact_of(policy.rules.values(), [*others, draft] if draft and draft.is_active else others, policy)
+def impact_of_replacing(stored_id: int | None, draft: Rule | None, config: TenantConfig) -> Impact:
+    others = [rule for rule in config.rules.values() if rule.pk != stored_id]
+    return impact_of(config.rules.values(), [*others, draft] if draft and draft.is_active else others, config)

@@ -10,7 +10,7 @@ from approvals.cel import evaluate
 from approvals.cel.variables import variables
 from approvals.models import Proposal, Rule
 from approvals.rules.engine import matches
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats import money
 
 DAYS = 90
@@ -36,9 +36,9 @@ class Trial:
         return [money.display_minor(minor, currency) for currency, minor in sorted(self.minor_units.items())]
 
 
-def replay(rule: Rule, policy: Policy) -> Trial:
+def replay(rule: Rule, config: TenantConfig) -> Trial:
     """Each proposal is seen at the time that it arrived, with its last terms and totals."""
-    kinds = [pk for pk, kind in policy.kinds.items() if rule.covers(kind)]
+    kinds = [pk for pk, kind in config.kinds.items() if rule.covers(kind)]
     past = Proposal.objects.filter(
         kind__in=kinds, erased_at=None, created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
@@ -46,7 +46,7 @@ def replay(rule: Rule, policy: Policy) -> Trial:
     for proposal in past.order_by("-created_at").defer("call", "result", "metadata")[:MOST_TRIED].iterator():
         trial.tried += 1
         try:
-            if not matches(rule, evaluate.context(variables(proposal, policy) | {"now": proposal.created_at})):
+            if not matches(rule, evaluate.context(variables(proposal, config) | {"now": proposal.created_at})):
                 continue
         except evaluate.ExpressionError as error:
             trial.broken += 1
@@ -56,5 +56,5 @@ def replay(rule: Rule, policy: Policy) -> Trial:
         if proposal.amount_minor:
             trial.minor_units[proposal.currency] += proposal.amount_minor
         if len(trial.examples) < MOST_EXAMPLES:
-            trial.examples.append((proposal, policy.line_of(proposal).sentence))
+            trial.examples.append((proposal, config.line_of(proposal).sentence))
     return trial

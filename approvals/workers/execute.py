@@ -10,10 +10,10 @@ from approvals import lifecycle
 from approvals.actions.interpret_reply import judged
 from approvals.actions.retry_schedule import LEASE_MARGIN
 from approvals.checks.running import CheckRun
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from connectors.outcomes import NotTaken, Outcome
 from infra.db.connections import release_database
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
 
@@ -21,19 +21,19 @@ RECORDING_PAUSES = (0.5, 1, 2, 4, 8, 15)
 
 
 def check(tenant_id: int, proposal_id: UUID) -> None:
-    policy = current_policy(tenant_id)
-    if proposal := lifecycle.start_checks(policy, proposal_id):
-        findings = CheckRun(proposal, policy).run()
-        lifecycle.finish_checks(current_policy(tenant_id), proposal, findings)
+    config = current_config(tenant_id)
+    if proposal := lifecycle.start_checks(config, proposal_id):
+        findings = CheckRun(proposal, config).run()
+        lifecycle.finish_checks(current_config(tenant_id), proposal, findings)
 
 
 def attempt(tenant_id: int, proposal_id: UUID) -> None:
-    policy = current_policy(tenant_id)
-    claim = lifecycle.claim(policy, proposal_id)
-    while isinstance(claim, lifecycle.Hold):
-        claim.findings = CheckRun(claim.proposal, policy).run()
-        policy = current_policy(tenant_id)
-        claim = lifecycle.claim(policy, proposal_id, claim)
+    config = current_config(tenant_id)
+    claim = lifecycle.claim(config, proposal_id)
+    while isinstance(claim, lifecycle.AwaitingChecks):
+        claim.findings = CheckRun(claim.proposal, config).run()
+        config = current_config(tenant_id)
+        claim = lifecycle.claim(config, proposal_id, claim)
     if claim is None:
         return
     call_ends_at = timezone.now().timestamp() + claim.connection.timeout_seconds
@@ -49,8 +49,8 @@ def _record(tenant_id: int, claim: lifecycle.Claim, outcome: Outcome) -> None:
     """Only this thread knows the outcome, so it sits out a short loss of the database."""
     for pause in RECORDING_PAUSES:
         try:
-            return lifecycle.record_outcome(current_policy(tenant_id), claim, outcome)
-        except DATABASE_LOST as error:
+            return lifecycle.record_outcome(current_config(tenant_id), claim, outcome)
+        except DATABASE_DOWN as error:
             logger.warning("The outcome of proposal %s could not be recorded yet: %s", claim.proposal_id, error)
             release_database()
             time.sleep(pause)

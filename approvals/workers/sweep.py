@@ -12,9 +12,9 @@ from django_scopes import scope
 from approvals import lifecycle
 from approvals.jobs import dispatch, dispatch_checks, dispatch_lookup
 from approvals.models import Proposal, State
-from approvals.tenant_config import current_policy, policy_of
-from infra.db.errors import DATABASE_LOST
-from infra.jobs.fairness import earliest
+from approvals.tenant_config import config_of, current_config
+from infra.db.errors import DATABASE_DOWN
+from infra.jobs.fairness import due_per_group
 from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def _each(rows: Iterable[tuple[int, UUID]], act: Callable[[int, UUID], None]) ->
         try:
             with scope(tenant=tenant_id):
                 act(tenant_id, proposal_id)
-        except DATABASE_LOST:  # The database is at fault, not the row.
+        except DATABASE_DOWN:  # The database is at fault, not the row.
             raise
         except Exception:  # One bad row must not stop the others.
             logger.exception("The sweep failed on proposal %s", proposal_id)
@@ -39,7 +39,7 @@ def _each(rows: Iterable[tuple[int, UUID]], act: Callable[[int, UUID], None]) ->
 
 
 def _dispatch_fairly(due: QuerySet[Proposal], time_field: str, send: Callable[[int, int, UUID], None]) -> None:
-    for row in earliest(due, by=time_field, for_each="connection", most=PER_CONNECTION):
+    for row in due_per_group(due, by=time_field, for_each="connection", most=PER_CONNECTION):
         send(*row)
 
 
@@ -61,14 +61,14 @@ def dispatch_due_checks() -> None:
 def escalate_overdue() -> None:
     overdue = Proposal.of_all_tenants().filter(state=State.PENDING, is_escalated=False, due_at__lte=timezone.now())
     rows = overdue.filter(due_at__lt=F("expires_at")).values_list("tenant", "pk")
-    _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.escalate(current_policy(tenant_id), pk))
+    _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.escalate(current_config(tenant_id), pk))
 
 
 def lapse_leases() -> None:
     lapsed = (
         Proposal.of_all_tenants().filter(run_at__lte=timezone.now(), lease__isnull=False).values_list("tenant", "pk")
     )
-    _each(lapsed[:BATCH], lambda tenant_id, pk: lifecycle.lapse(current_policy(tenant_id), pk))
+    _each(lapsed[:BATCH], lambda tenant_id, pk: lifecycle.lapse(current_config(tenant_id), pk))
 
 
 def expire_undecided() -> None:
@@ -91,12 +91,12 @@ def follow_configuration_of(tenant: Tenant) -> None:
     rows = Proposal.of_all_tenants().filter(
         tenant=tenant, state=State.PENDING, config_version__lt=tenant.config_version
     )
-    _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.refresh(policy_of(tenant), pk))
+    _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.refresh(config_of(tenant), pk))
 
 
 def refresh_outdated() -> None:
     rows = Proposal.of_all_tenants().filter(is_outdated=True).order_by("due_at").values_list("tenant", "pk")
-    _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.refresh(current_policy(tenant_id), pk))
+    _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.refresh(current_config(tenant_id), pk))
 
 
 STEPS = [

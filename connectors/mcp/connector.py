@@ -10,18 +10,18 @@ from django.utils.translation import gettext_lazy
 
 from connectors.base import Call, Connector
 from connectors.failures import first_cause, safe_to_store
-from connectors.mcp.sessions import Target, in_kept_session, session
-from connectors.network.client import Wire
+from connectors.mcp.sessions import Target, in_cached_session, session
+from connectors.network.client import TrackedTransport
 from connectors.outcomes import (
     Ambiguous,
     Blocked,
+    CallError,
     Done,
     Outcome,
     Refused,
     Reply,
-    Trouble,
+    error_from_status,
     never_sent,
-    trouble_of_status,
 )
 from connectors.tool_results import Definition
 from formats.json_values import json_or_none
@@ -82,13 +82,15 @@ class McpConnector(Connector):
     def carries_key(self, call: Call) -> bool:
         return call.key in json.dumps(call.arguments)  # MCP has no key of its own.
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         async def use(client: "Client") -> Outcome:
             if call.definition is not None and (objection := await self._change_of_tool(client, call)):
                 return objection
             return _outcome_of(await _call_tool(client, call), call)
 
-        return await _judged(wire, self._in_own_session(wire, use), errors_are_refusals=call.errors_are_refusals)
+        return await _judged(
+            transport, self._in_own_session(transport, use), errors_are_refusals=call.errors_are_refusals
+        )
 
     async def _change_of_tool(self, client: "Client", call: Call) -> Outcome | None:
         listed = safe_to_store(await _list_tools(client), self.secrets())  # As the accepted definition was stored.
@@ -100,38 +102,44 @@ class McpConnector(Connector):
             return Blocked("tool_changed", f"{call.tool} has changed, and an admin has yet to accept that")
         return None
 
-    async def forward(self, wire: Wire, call: Call) -> Outcome:
+    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
         async def use(client: "Client") -> Outcome:
             return _relayed(await _call_tool(client, call))
 
         exchange = (
-            in_kept_session(wire, self._target, use) if self.is_read(call.tool) else self._in_own_session(wire, use)
+            in_cached_session(transport, self._target, use)
+            if self.is_read(call.tool)
+            else self._in_own_session(transport, use)
         )
-        return await _judged(wire, exchange, errors_are_refusals=self.is_read(call.tool))
+        return await _judged(transport, exchange, errors_are_refusals=self.is_read(call.tool))
 
-    async def list_tools(self, wire: Wire) -> Outcome:
-        return await _judged(wire, in_kept_session(wire, self._target, _list_tools))
+    async def list_tools(self, transport: TrackedTransport) -> Outcome:
+        return await _judged(transport, in_cached_session(transport, self._target, _list_tools))
 
-    async def probe(self, wire: Wire) -> Outcome:
-        outcome = await _judged(wire, self._in_own_session(wire, _list_tools))
+    async def probe(self, transport: TrackedTransport) -> Outcome:
+        outcome = await _judged(transport, self._in_own_session(transport, _list_tools))
         if isinstance(outcome, Done):
-            wire.outcome = outcome = Done(f"Its tools are: {', '.join(outcome.result) or 'none'}.")
+            transport.outcome = outcome = Done(f"Its tools are: {', '.join(outcome.result) or 'none'}.")
         return outcome
 
     @property
     def _target(self) -> Target:
         return Target(self.connection.pk, self.connection.url, self.connection.credentials.get("token", ""))
 
-    async def _in_own_session(self, wire: Wire, use: Callable[["Client"], Awaitable[Outcome]]) -> Outcome:
-        async with session(wire, self._target) as client:
-            wire.outcome = await use(client)
-            return wire.outcome
+    async def _in_own_session(
+        self, transport: TrackedTransport, use: Callable[["Client"], Awaitable[Outcome]]
+    ) -> Outcome:
+        async with session(transport, self._target) as client:
+            transport.outcome = await use(client)
+            return transport.outcome
 
 
-async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusals: bool = False) -> Outcome:
+async def _judged(
+    transport: TrackedTransport, exchange: Awaitable[Outcome], *, errors_are_refusals: bool = False
+) -> Outcome:
     from mcp.shared.exceptions import MCPError
 
-    wire.acts = _is_tool_call
+    transport.acts = _is_tool_call
     try:
         return await exchange
     except Exception as error:
@@ -139,19 +147,21 @@ async def _judged(wire: Wire, exchange: Awaitable[Outcome], *, errors_are_refusa
             raise
         if isinstance(cause.__cause__, httpx2.RequestError):  # A kept session wraps what went wrong on the network.
             raise cause.__cause__ from None
-        return _outcome_of_error(cause.code, cause.message, wire, errors_are_refusals=errors_are_refusals)
+        return _outcome_of_error(cause.code, cause.message, transport, errors_are_refusals=errors_are_refusals)
 
 
-def _outcome_of_error(code: int, said: str, wire: Wire, *, errors_are_refusals: bool) -> Outcome:
+def _outcome_of_error(code: int, said: str, transport: TrackedTransport, *, errors_are_refusals: bool) -> Outcome:
     # Servers send an error that was raised inside a tool under these statuses too, and the tool may have acted first.
-    may_be_the_tools = wire.sent and wire.status in (400, 404, 422) and wire.is_json
+    may_be_the_tools = transport.sent and transport.status in (400, 404, 422) and transport.is_json
     if may_be_the_tools and not errors_are_refusals and code not in REFUSED_BY_THE_TRANSPORT:
-        trouble: Trouble = Ambiguous("tool_error", f"The server said: {said}")
-    elif wire.status is not None and wire.status >= 300:
+        call_error: CallError = Ambiguous("tool_error", f"The server said: {said}")
+    elif transport.status is not None and transport.status >= 300:
         # The status is the transport's, so a 404 says nothing of the record that was asked for.
-        trouble = replace(trouble_of_status(wire.status, said=said, retry_after=wire.retry_after), status=None)
+        call_error = replace(
+            error_from_status(transport.status, said=said, retry_after=transport.retry_after), status=None
+        )
     elif errors_are_refusals and code in UNKNOWN_TOOL_OR_BAD_ARGUMENTS:
-        trouble = Refused("tool_error", f"The server said: {said}")
+        call_error = Refused("tool_error", f"The server said: {said}")
     else:
-        trouble = Ambiguous("unclear_answer", f"The MCP exchange failed: {said}")
-    return trouble if wire.sent else never_sent(trouble, "handshake_failed")
+        call_error = Ambiguous("unclear_answer", f"The MCP exchange failed: {said}")
+    return call_error if transport.sent else never_sent(call_error, "handshake_failed")

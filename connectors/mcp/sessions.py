@@ -1,4 +1,4 @@
-"""Sessions with MCP servers: one for a single call, or one that is kept for many reads."""
+"""Sessions with MCP servers: one for a single call, or one that is cached for many reads."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import httpx2
 
-from connectors.network.client import LONGEST_TIMEOUT, Wire, client_over
+from connectors.network.client import LONGEST_TIMEOUT, TrackedTransport, client_over
 
 if TYPE_CHECKING:  # The SDK takes most of a second to import, so it is loaded on first use.
     from mcp import Client
 
 T = TypeVar("T")
 
-KEPT_SECONDS = 300
+CACHED_SECONDS = 300
 CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
 SESSION_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
 
 # The SDK sends each request in the context of the task that made it.
-callers_wire: ContextVar[Wire] = ContextVar("wire")
+callers_transport: ContextVar[TrackedTransport] = ContextVar("transport")
 
 
-class _CallersWire(httpx2.AsyncBaseTransport):
+class _CallersTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        return await callers_wire.get().handle_async_request(request)
+        return await callers_transport.get().handle_async_request(request)
 
 
 class Target(NamedTuple):
@@ -39,38 +39,38 @@ class Target(NamedTuple):
 
 
 @asynccontextmanager
-async def session(wire: Wire, target: Target, *, is_kept: bool = False) -> AsyncIterator["Client"]:
+async def session(transport: TrackedTransport, target: Target, *, is_cached: bool = False) -> AsyncIterator["Client"]:
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
 
-    callers_wire.set(wire)
-    async with client_over(_CallersWire(), target.headers, LONGEST_TIMEOUT) as http:
-        transport = streamable_http_client(target.url, http_client=http, keep_open_on_network_error=is_kept)
+    callers_transport.set(transport)
+    async with client_over(_CallersTransport(), target.headers, LONGEST_TIMEOUT) as http:
+        streams = streamable_http_client(target.url, http_client=http, keep_open_on_network_error=is_cached)
         # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
-        async with Client(transport, validate_tool_results=False, input_required_max_rounds=0, cache=None) as client:
+        async with Client(streams, validate_tool_results=False, input_required_max_rounds=0, cache=None) as client:
             yield client
 
 
-class Kept:
+class CachedSession:
     """The SDK ties a session to the task that opened it, so each has a task of its own."""
 
     client: "Client"
 
-    def __init__(self, wire: Wire, target: Target) -> None:
+    def __init__(self, transport: TrackedTransport, target: Target) -> None:
         self.loop, self.target = asyncio.get_running_loop(), target
-        self.opened: asyncio.Future[Kept] = self.loop.create_future()
-        self.task = asyncio.create_task(self._hold(wire))
-        _holding.add(self.task)
-        self.task.add_done_callback(_holding.discard)
+        self.opened: asyncio.Future[CachedSession] = self.loop.create_future()
+        self.task = asyncio.create_task(self._keep_open(transport))
+        _tasks.add(self.task)
+        self.task.add_done_callback(_tasks.discard)
 
-    async def _hold(self, wire: Wire) -> None:
-        opening = session(wire, self.target, is_kept=True)
+    async def _keep_open(self, transport: TrackedTransport) -> None:
+        opening = session(transport, self.target, is_cached=True)
         try:
-            async with asyncio.timeout(wire.timeout) as limit, opening as self.client:
+            async with asyncio.timeout(transport.timeout) as limit, opening as self.client:
                 self.opened.set_result(self)
                 limit.reschedule(None)
                 try:
-                    await asyncio.sleep(KEPT_SECONDS)
+                    await asyncio.sleep(CACHED_SECONDS)
                     self.retire()
                     await asyncio.sleep(LONGEST_TIMEOUT)
                 finally:
@@ -84,32 +84,32 @@ class Kept:
 
     def retire(self) -> None:
         """Calls in flight go on, and the next one opens a new session."""
-        if _kept.get((self.loop, self.target)) is self:
-            del _kept[self.loop, self.target]
+        if _sessions.get((self.loop, self.target)) is self:
+            del _sessions[self.loop, self.target]
 
 
-_kept: dict[tuple[asyncio.AbstractEventLoop, Target], Kept] = {}
-_holding: set[asyncio.Task[None]] = set()
+_sessions: dict[tuple[asyncio.AbstractEventLoop, Target], CachedSession] = {}
+_tasks: set[asyncio.Task[None]] = set()
 
 
-async def in_kept_session(wire: Wire, target: Target, read: Callable[["Client"], Awaitable[T]]) -> T:
+async def in_cached_session(transport: TrackedTransport, target: Target, read: Callable[["Client"], Awaitable[T]]) -> T:
     """`read` is repeated if the server has lost the session."""
     from mcp.shared.exceptions import MCPError
     from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS
 
-    callers_wire.set(wire)
+    callers_transport.set(transport)
     key = asyncio.get_running_loop(), target
-    if kept := _kept.get(key):
-        await asyncio.shield(kept.opened)
+    if cached := _sessions.get(key):
+        await asyncio.shield(cached.opened)
         try:
-            return await read(kept.client)
+            return await read(cached.client)
         except MCPError as error:
-            is_lost = wire.status in SESSION_LOST and error.code != INVALID_PARAMS
+            is_lost = transport.status in SESSION_LOST and error.code != INVALID_PARAMS
             if error.code != CONNECTION_CLOSED and not is_lost:
                 raise
-            kept.retire()
-            wire.sent, wire.status = False, None
-    if key not in _kept:
-        _kept[key] = Kept(wire, target)
-    kept = await asyncio.shield(_kept[key].opened)
-    return await read(kept.client)
+            cached.retire()
+            transport.sent, transport.status = False, None
+    if key not in _sessions:
+        _sessions[key] = CachedSession(transport, target)
+    cached = await asyncio.shield(_sessions[key].opened)
+    return await read(cached.client)

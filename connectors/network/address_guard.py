@@ -28,7 +28,7 @@ def is_allowed(address: IPv4Address | IPv6Address, networks: Iterable[IPv4Networ
     return (address.is_global and not special) or any(address in network for network in networks)
 
 
-def place_of(url: str) -> list[str]:
+def normalised_address(url: str) -> list[str]:
     """Spellings of one address give the same parts. Where two might lead to the same place, they count as the same."""
     parts = httpx2.URL(url)
     host = parts.host.rstrip(".")

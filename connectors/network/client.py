@@ -81,7 +81,7 @@ def client_over(transport: httpx2.AsyncBaseTransport, headers: Mapping[str, str]
     )
 
 
-class Wire(httpx2.AsyncBaseTransport):
+class TrackedTransport(httpx2.AsyncBaseTransport):
     """The transport of one call. It remembers whether the request that acts ever left this machine.
 
     A kept-alive connection can die just as it is used, which looks like a lost reply.

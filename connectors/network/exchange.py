@@ -6,16 +6,18 @@ from typing import Any
 
 import httpx2
 
-from connectors.network.client import ReplyTooLarge, Wire, own_headers
-from connectors.outcomes import Done, Outcome, Reply, trouble_of_status
+from connectors.network.client import ReplyTooLarge, TrackedTransport, own_headers
+from connectors.outcomes import Done, Outcome, Reply, error_from_status
 from formats.json_values import json_or_none
 
 
-async def exchange(wire: Wire, method: str, url: str, headers: Mapping[str, str], **content: Any) -> Outcome:
+async def exchange(
+    transport: TrackedTransport, method: str, url: str, headers: Mapping[str, str], **content: Any
+) -> Outcome:
     """It needs no client, since no cookie is kept and no redirect followed."""
-    extensions = {"timeout": httpx2.Timeout(wire.timeout).as_dict()}
+    extensions = {"timeout": httpx2.Timeout(transport.timeout).as_dict()}
     request = httpx2.Request(method, url, headers=own_headers(headers), extensions=extensions, **content)
-    response = await wire.handle_async_request(request)
+    response = await transport.handle_async_request(request)
     body, is_whole = b"", True
     try:
         body = await response.aread()
@@ -28,4 +30,4 @@ async def exchange(wire: Wire, method: str, url: str, headers: Mapping[str, str]
     if response.is_success:
         return Done(parsed, reply=reply)
     said, retry_after = " ".join(text.split()), response.headers.get("Retry-After", "")
-    return replace(trouble_of_status(response.status_code, said=said, retry_after=retry_after), reply=reply)
+    return replace(error_from_status(response.status_code, said=said, retry_after=retry_after), reply=reply)

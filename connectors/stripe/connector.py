@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from connectors.base import Call, Connector
-from connectors.network.client import Wire
+from connectors.network.client import TrackedTransport
 from connectors.outcomes import Blocked, Done, Indeterminate, Outcome, Refused, never_sent
 from connectors.recipes import Recipe
 from connectors.stripe.units import Unpayable, from_stripe, to_stripe
@@ -124,7 +124,7 @@ class StripeConnector(Connector):
     def carries_key(self, call: Call) -> bool:
         return True
 
-    async def send(self, wire: Wire, call: Call) -> Outcome:
+    async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         async def read(api: "StripeClient") -> Outcome:
             return Done(await _payment(api, str(call.arguments.get("id"))))
 
@@ -141,19 +141,19 @@ class StripeConnector(Connector):
             return _outcome_of(await api.v1.refunds.create_async(parameters, {"idempotency_key": call.key}))
 
         if call.tool == "get_payment":
-            return await self._with_api(wire, read)
-        wire.acts = lambda request: request.method == "POST"
-        return await self._with_api(wire, refund, refunds=True)
+            return await self._with_api(transport, read)
+        transport.acts = lambda request: request.method == "POST"
+        return await self._with_api(transport, refund, refunds=True)
 
-    async def find(self, wire: Wire, call: Call) -> Outcome:
+    async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
         async def search(api: "StripeClient") -> Outcome:
             refund = await _refund_under_key(api, call)
             return _outcome_of(refund) if refund else Blocked("not_found", "Stripe lists no such refund.")
 
-        wire.acts = lambda request: False  # A refusal of the question says nothing of the refund.
-        return await self._with_api(wire, search)
+        transport.acts = lambda request: False  # A refusal of the question says nothing of the refund.
+        return await self._with_api(transport, search)
 
-    async def probe(self, wire: Wire) -> Outcome:
+    async def probe(self, transport: TrackedTransport) -> Outcome:
         async def list_each(api: "StripeClient") -> Outcome:
             # A restricted key is granted each of these separately.
             await api.v1.refunds.list_async({"limit": 1})
@@ -161,20 +161,20 @@ class StripeConnector(Connector):
             await api.v1.payment_intents.list_async({"limit": 1})
             return Done("The key can read payments and refunds. Whether it may refund was not tried.")
 
-        return await self._with_api(wire, list_each)
+        return await self._with_api(transport, list_each)
 
     async def _with_api(
-        self, wire: Wire, use: Callable[["StripeClient"], Awaitable[Outcome]], *, refunds: bool = False
+        self, transport: TrackedTransport, use: Callable[["StripeClient"], Awaitable[Outcome]], *, refunds: bool = False
     ) -> Outcome:
         from stripe import StripeError
 
         from connectors.stripe import sdk
 
         try:
-            return await use(sdk.client(wire, self.connection.url, self.connection.credentials["token"]))
+            return await use(sdk.client(transport, self.connection.url, self.connection.credentials["token"]))
         except Unpayable as error:
             return Blocked("unpayable", str(error))
         except StripeError as error:
-            if not wire.sent:
+            if not transport.sent:
                 return never_sent(sdk.trouble_of(error))
             return sdk.trouble_of_refund(error) if refunds else sdk.trouble_of(error)

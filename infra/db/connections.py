@@ -8,7 +8,7 @@ from django import db
 from django_scopes import scope
 
 from infra import logs
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ def scoped_to(tenant_id: int | None) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def working_for(tenant_id: int | None) -> Iterator[None]:
+def task_context(tenant_id: int | None) -> Iterator[None]:
     try:
         with scoped_to(tenant_id):
             yield
-    except DATABASE_LOST as error:
+    except DATABASE_DOWN as error:
         logger.warning("A task could not use the database, and is left to the sweeper: %s", error)
     finally:
         logs.forget()

@@ -3,4 +3,4 @@
 from django.db import InterfaceError, InternalError, OperationalError
 
 # InternalError is how PostgreSQL reports a session ended for stalling, and a server that has become read-only.
-DATABASE_LOST = (OperationalError, InterfaceError, InternalError)
+DATABASE_DOWN = (OperationalError, InterfaceError, InternalError)

@@ -10,7 +10,7 @@ from infra.db.connections import release_database, scoped_to
 T = TypeVar("T")
 
 
-class Threads:
+class DatabaseThreads:
     """They are started only as they are needed."""
 
     def __init__(self, most: int, name: str) -> None:

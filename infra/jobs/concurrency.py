@@ -7,7 +7,7 @@ from collections.abc import Callable
 MOST_WAITING = 200  # For each connection. The sweeper finds the rest again.
 
 
-class Shares:
+class ConcurrencyLimit:
     def __init__(self, threads: int, *, requeue: Callable[[int, int, str], None]) -> None:
         self.per_connection, self.per_tenant = max(threads // 4, 1), max(threads // 2, 1)
         self.requeue = requeue

@@ -11,7 +11,7 @@ from django_scopes import scope
 from agents.models import Agent
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.search_text import with_words
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats import money
 from mehet.demo.records import Office
 from tenants.models import Member, Tenant
@@ -28,8 +28,8 @@ class _Inventor:
     def __init__(self, tenant: Tenant) -> None:
         self.dice = random.Random(1)  # noqa: S311
         self.agents = [Agent.objects.create(tenant=tenant, name=name, is_active=False) for name in AGENTS]
-        self.policy, self.customers = Policy(tenant), list(Office().customers.values())
-        self.kind = next(kind for kind in self.policy.kinds.values() if kind.name == "refund")
+        self.config, self.customers = TenantConfig(tenant), list(Office().customers.values())
+        self.kind = next(kind for kind in self.config.kinds.values() if kind.name == "refund")
         self.people = list(Member.objects.all())
         self.proposals: list[Proposal] = []
         self.decisions: list[Decision] = []
@@ -52,7 +52,7 @@ class _Inventor:
         waited = LIFETIME if fate == "expired" else timedelta(seconds=min(dice.lognormvariate(6.3, 1.1), 20_000))
         is_paid = fate in ("approved", "edited")
         proposal = Proposal(
-            tenant=self.policy.tenant,
+            tenant=self.config.tenant,
             kind=self.kind,
             family="refund",
             proposer=agent,
@@ -93,7 +93,7 @@ class _Inventor:
                 version=1,
                 verdict=Verdict.APPROVE if is_paid else Verdict.REJECT,
                 reason="" if is_paid else self.dice.choice(self.kind.reject_reasons),
-                line=str(self.policy.line_of(proposal)),
+                line=str(self.config.line_of(proposal)),
                 at=proposal.created_at + waited,
                 waited=waited,
                 looked=looked,

@@ -11,7 +11,7 @@ from django.db.models import Q
 from agents.models import Run
 from approvals import lifecycle
 from approvals.models import Proposal
-from approvals.tenant_config import Policy, current_policy
+from approvals.tenant_config import TenantConfig, current_config
 from formats.ids import id_key
 from formats.mentions import Mentions
 from mehet.privacy import runs as traces
@@ -55,9 +55,9 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     return Found(telling, spellings, list(proposals.values()), others, list(runs), tried, busy)
 
 
-def erase_proposal(policy: Policy, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
+def erase_proposal(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
     with transaction.atomic():
-        if is_erased := lifecycle.erase(policy, proposal_id, is_overdue=is_overdue):
+        if is_erased := lifecycle.erase(config, proposal_id, is_overdue=is_overdue):
             traces.forget_callbacks([proposal_id])
     return is_erased
 
@@ -67,12 +67,12 @@ def erase(tenant: Tenant, found: Found) -> int:
     for run in found.runs:
         traces.erase_run(run)
     AuditText.objects.filter(pk__in=found.trials).delete()
-    policy = current_policy(tenant.pk)
+    config = current_config(tenant.pk)
     for other in found.others:
         with transaction.atomic():
             lifecycle.erase_mentions(other.pk, found.mentions)
             traces.erase_from_callbacks(other.pk, found.mentions)
-    count = sum(erase_proposal(policy, proposal.pk) for proposal in found.proposals)
+    count = sum(erase_proposal(config, proposal.pk) for proposal in found.proposals)
     audit_log.record(tenant, "customer_erased", tenant_id=tenant.pk, data={"proposals": count, "runs": len(found.runs)})
     return count
 

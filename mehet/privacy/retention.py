@@ -6,8 +6,8 @@ from celery import shared_task
 from django.utils import timezone
 
 from approvals.models import Proposal
-from approvals.tenant_config import current_policy
-from infra.db.connections import working_for
+from approvals.tenant_config import current_config
+from infra.db.connections import task_context
 from infra.jobs.enqueue import enqueue
 from mehet import checkpoints
 from mehet.privacy import runs as traces
@@ -19,23 +19,23 @@ INTERVAL_SECONDS = 3600
 
 
 def apply_retention(tenant_id: int) -> None:
-    policy = current_policy(tenant_id)
-    if policy.tenant.retention_days is None:
+    config = current_config(tenant_id)
+    if config.tenant.retention_days is None:
         return
-    cutoff = timezone.now() - timedelta(days=policy.tenant.retention_days)
+    cutoff = timezone.now() - timedelta(days=config.tenant.retention_days)
     traces.delete_runs_before(cutoff)
     AuditText.objects.filter(event__action="tool.tried", event__at__lt=cutoff).delete()
     old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
     erasable = old.filter(is_provisional=False, is_on_hold=False).values_list("pk", flat=True)
     while ids := list(erasable[: traces.BATCH]):
         for proposal_id in ids:
-            erase_proposal(policy, proposal_id, is_overdue=True)
+            erase_proposal(config, proposal_id, is_overdue=True)
     checkpoints.wipe_log()
 
 
 @shared_task(name=RETAIN)
 def retain(tenant_id: int) -> None:
-    with working_for(tenant_id):
+    with task_context(tenant_id):
         apply_retention(tenant_id)
 
 

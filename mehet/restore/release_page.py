@@ -19,7 +19,7 @@ from agents.hosted import after_restore as runs
 from agents.models import HostedRun
 from approvals import lifecycle
 from approvals.models import Decision, Proposal, Verdict
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
 from tenants.configuration import reconfiguring
@@ -67,13 +67,13 @@ def _last_known(tenant: Tenant) -> datetime | None:
 
 
 def _release(request: AdminRequest, chosen: dict[str, Any]) -> None:
-    policy, by = current_policy(request.tenant.pk), request.user.get_username()
+    config, by = current_config(request.tenant.pk), request.user.get_username()
     carried_out, go_on = set(chosen["carried_out"]), set(chosen["go_on"])
     for run in chosen["runs"]:
         runs.release(run.pk, may_go_on=run in go_on)
     # Those that were carried out come first, so that the others meet them as duplicates and in their totals.
     for proposal in sorted(chosen["proposals"], key=lambda each: each not in carried_out):
-        lifecycle.release(policy, proposal.pk, was_carried_out=proposal in carried_out, admin=request.member, by=by)
+        lifecycle.release(config, proposal.pk, was_carried_out=proposal in carried_out, admin=request.member, by=by)
     with reconfiguring(request.tenant.pk):
         if not any(rows.exists() for rows in _held()):
             request.tenant.restored_at = None
@@ -95,7 +95,7 @@ def page(request: AdminRequest) -> HttpResponse:
             messages.error(request, form.stale)
         return redirect("restored")
     proposals, held_runs = _held()
-    policy = current_policy(request.tenant.pk)
+    config = current_config(request.tenant.pk)
     approvals = Decision.objects.filter(proposal=OuterRef("pk"), verdict=Verdict.APPROVE)
     marked = proposals.annotate(was_approved=Exists(approvals)).select_related("connection")
     shown = marked.order_by("-was_approved", "-created_at")[:PAGE]
@@ -103,7 +103,7 @@ def page(request: AdminRequest) -> HttpResponse:
         "title": _("After the restore"),
         "restore": _restore_of(request.tenant),
         "last_known": _last_known(request.tenant),
-        "rows": [(proposal, policy.line_of(proposal).sentence) for proposal in shown],
+        "rows": [(proposal, config.line_of(proposal).sentence) for proposal in shown],
         "total": proposals.count(),
         "runs": held_runs.select_related("run", "agent").defer("history").order_by("pk")[:PAGE],
     }

@@ -14,7 +14,7 @@ from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals.workers import sweep as approvals
 from infra import logs
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 from mehet import checkpoints
 from mehet.privacy import retention
 from mehet.restore import hold
@@ -65,7 +65,7 @@ class Sweeper:
             logs.forget()
             try:
                 step()
-            except DATABASE_LOST as error:
+            except DATABASE_DOWN as error:
                 logger.warning("The sweep could not use the database: %s", error)
                 return
             except Exception:

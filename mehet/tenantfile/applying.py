@@ -8,7 +8,7 @@ from django_scopes import scope
 
 from agents.gateway import discovery
 from approvals.rules.impact import impact_of
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from approvals.workers.sweep import follow_configuration_of
 from mehet.tenantfile.baseline import AUTHOR
 from mehet.tenantfile.entries import Applier
@@ -35,7 +35,7 @@ def apply(
         tenant = Tenant.objects.get(slug=file.tenant.slug)
         with scope(tenant=tenant.pk):
             discovery.discover(
-                tenant, [each for each in policy_of(tenant).connections.values() if each.connector.defines_own_tools]
+                tenant, [each for each in config_of(tenant).connections.values() if each.connector.defines_own_tools]
             )
         return attempt()
 
@@ -46,7 +46,7 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
         stored = Tenant.objects.select_for_update(no_key=True).filter(slug=file.tenant.slug).first()
         tenant = stored or _new_tenant(settings)
         with scope(tenant=tenant.pk):
-            merger, before = Merger(tenant, overwrite=overwrite), Policy(tenant)
+            merger, before = Merger(tenant, overwrite=overwrite), TenantConfig(tenant)
             report = merger.report
             report.changes += [] if stored else [f"created tenant {tenant}"]
             with at("tenant"):
@@ -56,7 +56,7 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
                 also = [ALSO_OVERWRITTEN, *report.kept] if report.kept else []
                 raise FileError("\n".join([CONFLICTS, *report.conflicts, *also]))
             merger.save_baseline()
-            after = Policy(tenant).rules.values()
+            after = TenantConfig(tenant).rules.values()
         transaction.set_rollback(dry_run)
     if stored and [*map(values_of, before.rules.values())] != [*map(values_of, after)]:
         with scope(tenant=tenant.pk):  # It reads every waiting proposal, so it comes after the transaction.

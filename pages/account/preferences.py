@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from approvals.models import Subscription, Topic
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from pages.access import member_view
 from pages.frame import frame
 from tenants.models import Member, User
@@ -48,5 +48,5 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         with translation.override(chosen["language"] or translation.get_language_from_request(request)):
             messages.success(request, translation.gettext("Your choices are saved."))
         return redirect("preferences", member.tenant.slug)
-    context = frame(member, policy_of(member.tenant)) | {"form": form, "sends_mail": settings.SENDS_MAIL}
+    context = frame(member, config_of(member.tenant)) | {"form": form, "sends_mail": settings.SENDS_MAIL}
     return render(request, "pages/account/preferences.html", context, status=422 if form.errors else 200)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from approvals.models import Proposal
 from approvals.schemas import decisions_of
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from pages.exports.rows import COLUMNS, Cell, cells_of, pages_of
 
 MOST_IN_A_WORKBOOK = 50_000  # It is sent only when it is whole, and proxies give up after a minute.
@@ -25,16 +25,16 @@ def _as_csv(cell: Cell) -> str:
     return "" if cell is None else cell.isoformat(" ") if isinstance(cell, datetime) else format(cell, "f")
 
 
-def as_csv(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[str]:
+def as_csv(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[str]:
     """For programs too, so its header and numbers are the same in every language."""
     yield "\N{BYTE ORDER MARK}" + ",".join(COLUMNS) + "\r\n"
     for page in pages_of(proposals):
         text = io.StringIO()
-        csv.writer(text).writerows(map(_as_csv, cells_of(proposal, policy)) for proposal in page)
+        csv.writer(text).writerows(map(_as_csv, cells_of(proposal, config)) for proposal in page)
         yield text.getvalue()
 
 
-def as_xlsx(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[bytes]:
+def as_xlsx(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[bytes]:
     import xlsxwriter
 
     with tempfile.TemporaryFile() as file:
@@ -45,7 +45,7 @@ def as_xlsx(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[bytes]:
             sheet.freeze_panes(1, 0)
             sheet.write_row(0, 0, [str(label) for label in COLUMNS.values()], book.add_format({"bold": True}))
             for row, proposal in enumerate((proposal for page in pages_of(proposals) for proposal in page), 1):
-                for column, cell in enumerate(cells_of(proposal, policy)):
+                for column, cell in enumerate(cells_of(proposal, config)):
                     if isinstance(cell, datetime):
                         sheet.write_datetime(row, column, cell, moment)
                     elif isinstance(cell, Decimal):
@@ -57,14 +57,14 @@ def as_xlsx(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[bytes]:
         yield from iter(lambda: file.read(1 << 16), b"")
 
 
-def as_decisions(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[str]:
+def as_decisions(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[str]:
     """One line for each proposal that has a decision."""
     for page in pages_of(proposals.filter(erased_at=None)):
         documents = (
             {
                 "id": str(proposal.pk),
-                "kind": policy.kind_of(proposal).name,
-                "agent": policy.name_of(proposal.proposer_id),
+                "kind": config.kind_of(proposal).name,
+                "agent": config.name_of(proposal.proposer_id),
                 "trace_id": proposal.trace_id or None,
                 "state": proposal.state,
                 "rationale": proposal.rationale,
@@ -74,6 +74,6 @@ def as_decisions(proposals: QuerySet[Proposal], policy: Policy) -> Iterator[str]
                 "decisions": [decision.model_dump(mode="json") for decision in decisions],
             }
             for proposal in page
-            if (decisions := decisions_of(proposal, policy))
+            if (decisions := decisions_of(proposal, config))
         )
         yield "".join(json.dumps(document) + "\n" for document in documents)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Proposal, State, Verdict
 from approvals.paging import OLDEST_FIRST
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats import money
 from formats.hidden_text import one_line
 
@@ -49,15 +49,15 @@ def pages_of(proposals: QuerySet[Proposal]) -> Iterator[list[Proposal]]:
             return
 
 
-def _deciders(proposal: Proposal, verdict: Verdict, policy: Policy) -> str:
+def _deciders(proposal: Proposal, verdict: Verdict, config: TenantConfig) -> str:
     standing = [each for each in proposal.decisions.all() if each.verdict == verdict and not each.voided]
     return ", ".join(
-        each.by + (f" ({policy.members[each.on_behalf_of_id].handle})" if each.on_behalf_of_id else "")
+        each.by + (f" ({config.members[each.on_behalf_of_id].handle})" if each.on_behalf_of_id else "")
         for each in standing
     )
 
 
-def cells_of(proposal: Proposal, policy: Policy) -> list[Cell]:
+def cells_of(proposal: Proposal, config: TenantConfig) -> list[Cell]:
     """In the order of COLUMNS."""
 
     def amount(minor: int | None) -> Decimal | None:
@@ -69,7 +69,7 @@ def cells_of(proposal: Proposal, policy: Policy) -> list[Cell]:
     approved_at = None if proposal.state in (State.REJECTED, State.WITHDRAWN) else proposal.approved_at
     return [
         str(proposal.pk),
-        policy.kind_of(proposal).name,
+        config.kind_of(proposal).name,
         proposal.state,
         proposal.subject,
         proposal.customer,
@@ -77,13 +77,13 @@ def cells_of(proposal: Proposal, policy: Policy) -> list[Cell]:
         amount(proposal.proposed_minor),
         amount(proposal.amount_minor) if approved_at else None,
         amount(proposal.amount_minor) if proposal.state == State.EXECUTED else None,
-        policy.name_of(proposal.proposer_id),
+        config.name_of(proposal.proposer_id),
         local(proposal.created_at),
-        _deciders(proposal, Verdict.APPROVE, policy),
+        _deciders(proposal, Verdict.APPROVE, config),
         local(approved_at),
-        _deciders(proposal, Verdict.REJECT, policy),
+        _deciders(proposal, Verdict.REJECT, config),
         local(proposal.settled_at),
         proposal.reference,
-        one_line(str(policy.line_of(proposal))),
-        settings.BASE_URL + policy.path_of(proposal),
+        one_line(str(config.line_of(proposal))),
+        settings.BASE_URL + config.path_of(proposal),
     ]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from pages.access import member_view
 from pages.exports import files
 from pages.exports.streaming import JSON_LINES, download
@@ -25,8 +25,8 @@ FORMATS: dict[str, tuple[Any, str]] = {
 @require_safe
 @member_view
 def history(request: HttpRequest, member: Member, ending: str) -> HttpResponseBase:
-    policy = policy_of(member.tenant)
-    form = HistoryForm(request.GET, policy)
+    config = config_of(member.tenant)
+    form = HistoryForm(request.GET, config)
     proposals, causes = form.proposals(), [f"{field.label}: {error}" for field in form for error in field.errors]
     if ending == "xlsx" and proposals[files.MOST_IN_A_WORKBOOK :].exists():
         causes.append(
@@ -35,7 +35,7 @@ def history(request: HttpRequest, member: Member, ending: str) -> HttpResponseBa
     if causes:
         return render(request, "pages/exports/no_export.html", {"causes": causes, "tenant": member.tenant}, status=400)
     write, content_type = FORMATS[ending]
-    return download(member.tenant, write(proposals, policy), f"history-{timezone.localdate()}.{ending}", content_type)
+    return download(member.tenant, write(proposals, config), f"history-{timezone.localdate()}.{ending}", content_type)
 
 
 @require_safe

@@ -16,7 +16,7 @@ class Approvers:
     @property
     def rules(self) -> list[tuple[str, str]]:
         """A rule may have changed since a proposal settled, so only its name is given then."""
-        current = self.card.policy.rules if self.card.is_pending else {}
+        current = self.card.config.rules if self.card.is_pending else {}
         return [(name, demand(current[name]) if name in current else "") for name in self.card.proposal.rules_applied]
 
     @property
@@ -26,15 +26,15 @@ class Approvers:
 
     @property
     def missing_teams(self) -> str:
-        return self.card.policy.team_names(self.card.authority.missing_teams)
+        return self.card.config.team_names(self.card.authority.missing_teams)
 
     @property
     def possible(self) -> str:
         candidates = self.card.authority.candidates
-        if len(candidates) > 1 and len(candidates) == len(self.card.policy.supervisors):
+        if len(candidates) > 1 and len(candidates) == len(self.card.config.supervisors):
             return _("Any supervisor")
         names = [
-            self.card.policy.acting_for(each.name, None if holder == each else holder.pk) for each, holder in candidates
+            self.card.config.acting_for(each.name, None if holder == each else holder.pk) for each, holder in candidates
         ]
         more = [_("%d others") % (len(names) - MOST_NAMED)] if len(names) > MOST_NAMED else []
         return get_text_list([*names[:MOST_NAMED], *more], _("or"))

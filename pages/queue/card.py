@@ -15,7 +15,7 @@ from approvals.flags import obstacle
 from approvals.kinds.line import Line
 from approvals.models import Decision, Kind, Proposal, State
 from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from formats.durations import span_of
 from formats.hidden_text import one_line
 from tenants.models import Member
@@ -23,11 +23,11 @@ from tenants.retelling import retold
 
 
 class Card:
-    def __init__(self, proposal: Proposal, member: Member, policy: Policy) -> None:
-        self.proposal, self.member, self.policy = proposal, member, policy
-        self.kind: Kind = policy.kind_of(proposal)
-        self.line: Line = policy.line_of(proposal)
-        self.url = policy.path_of(proposal)
+    def __init__(self, proposal: Proposal, member: Member, config: TenantConfig) -> None:
+        self.proposal, self.member, self.config = proposal, member, config
+        self.kind: Kind = config.kind_of(proposal)
+        self.line: Line = config.line_of(proposal)
+        self.url = config.path_of(proposal)
         self.shown_at = str(time.time_ns() // 1_000_000)
 
     @cached_property
@@ -56,7 +56,7 @@ class Card:
 
     @cached_property
     def authority(self) -> Authority:
-        return Authority(self.proposal, self.policy, [each for each in self.decisions if each.is_standing_approval])
+        return Authority(self.proposal, self.config, [each for each in self.decisions if each.is_standing_approval])
 
     @cached_property
     def holder(self) -> Member | None:
@@ -94,7 +94,7 @@ class Card:
     @property
     def target(self) -> str:
         """Where it was sent, which the kind may have left since."""
-        return (self.policy.connections.get(self.proposal.connection_id) or self.proposal.connection).name
+        return (self.config.connections.get(self.proposal.connection_id) or self.proposal.connection).name
 
     @property
     def cause(self) -> str:
@@ -108,18 +108,18 @@ class Card:
         return ", ".join(map(self.name_on, rejections or self.decisions))
 
     def name_on(self, decision: Decision) -> str:
-        name = self.policy.name_of(decision.member_id) if decision.member_id else decision.by
-        return self.policy.acting_for(name, decision.on_behalf_of_id)
+        name = self.config.name_of(decision.member_id) if decision.member_id else decision.by
+        return self.config.acting_for(name, decision.on_behalf_of_id)
 
     @property
     def undo_seconds_left(self) -> int:
         if (
             self.proposal.state != State.APPROVED
             or not self.proposal.approved_at
-            or self.policy.is_braked(self.proposal)
+            or self.config.is_paused_or_suspended(self.proposal)
         ):
             return 0
-        ends_at = self.proposal.approved_at + timedelta(seconds=self.policy.tenant.undo_seconds)
+        ends_at = self.proposal.approved_at + timedelta(seconds=self.config.tenant.undo_seconds)
         return max(math.ceil((ends_at - timezone.now()).total_seconds()), 0)
 
     @property
@@ -136,6 +136,6 @@ class Card:
         return _("%s late") % span_of(-left) if self.is_overdue else _("%s left") % span_of(left)
 
 
-def cards_of(proposals: Sequence[Proposal], member: Member, policy: Policy) -> list[Card]:
+def cards_of(proposals: Sequence[Proposal], member: Member, config: TenantConfig) -> list[Card]:
     prefetch_related_objects(proposals, "decisions")
-    return [Card(proposal, member, policy) for proposal in proposals]
+    return [Card(proposal, member, config) for proposal in proposals]

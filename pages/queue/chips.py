@@ -45,20 +45,20 @@ def _authority_chip(card: Card) -> Chip | None:
     if needed > 1:
         notes.append(_("%(given)d of %(needed)d approvals") % {"given": given, "needed": needed})
     if card.authority.missing_teams and card.authority.outstanding == 1:
-        notes.append(_("needs %s") % card.policy.team_names(card.authority.missing_teams))
+        notes.append(_("needs %s") % card.config.team_names(card.authority.missing_teams))
     if card.can_reject and card.holder and card.holder != card.member:
         notes.append(_("for %s") % card.holder.name)
     if card.proposal.passed_to_id:
-        notes.append(_("passed to %s") % card.policy.team_names([card.proposal.passed_to_id]))
+        notes.append(_("passed to %s") % card.config.team_names([card.proposal.passed_to_id]))
     if card.proposal.is_escalated and card.kind.escalate_to_id:
-        notes.append(_("escalated to %s") % card.policy.team_names([card.kind.escalate_to_id]))
+        notes.append(_("escalated to %s") % card.config.team_names([card.kind.escalate_to_id]))
     return Chip(capfirst(" · ".join(notes))) if notes else None
 
 
 def _state_chip(card: Card) -> Chip:
     proposal = card.proposal
     match proposal.state:
-        case State.APPROVED | State.EXECUTING if card.policy.is_braked(proposal) and not proposal.lease:
+        case State.APPROVED | State.EXECUTING if card.config.is_paused_or_suspended(proposal) and not proposal.lease:
             return Chip(_("Approved · paused"), "warn")
         case State.APPROVED if proposal.run_at is None:
             return Chip(_("Approved · waits for an earlier proposal"))

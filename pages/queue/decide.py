@@ -16,7 +16,7 @@ from approvals.editing import own_changes, typed_in
 from approvals.errors import Conflict, Invalid, Refusal
 from approvals.lifecycle.preconditions import require_supervisor
 from approvals.models import Proposal
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from pages.access import is_htmx, member_view
 from pages.queue.proposal import show
 from tenants.models import Member
@@ -75,7 +75,7 @@ def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str)
     except Refusal as refusal:
         proposal = get_object_or_404(Proposal.objects.all(), pk=proposal_id)
         if action == "edit" and isinstance(refusal, Conflict):
-            kind = policy_of(member.tenant).kind_of(proposal)
+            kind = config_of(member.tenant).kind_of(proposal)
             typed = own_changes(proposal, kind, _version(request.POST["version"].strip()), typed)
         return show(request, member, proposal, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
     if is_htmx(request):

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.errors import Invalid
 from approvals.models import Proposal, State
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from formats.durations import span_of
 from pages.access import is_htmx, member_view
 from pages.frame import frame
@@ -39,23 +39,23 @@ def _longest_wait(rows: list[Proposal]) -> str:
 @require_safe
 @member_view
 def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
-    policy = policy_of(member.tenant)
+    config = config_of(member.tenant)
     kind, cursor, show = (request.GET.get(key, "") for key in ("kind", "cursor", "show"))
-    search = HistoryForm(request.GET, policy) if name == "history" else None
-    listing = Listing(name, member, policy, kind, cursor, show, search)
+    search = HistoryForm(request.GET, config) if name == "history" else None
+    listing = Listing(name, member, config, kind, cursor, show, search)
     try:
         rows, next_cursor = listing.page()
     except Invalid as error:
         raise BadRequest(str(error)) from error
-    context: dict[str, Any] = frame(member, policy) | {"listing": listing, "next_cursor": next_cursor}
+    context: dict[str, Any] = frame(member, config) | {"listing": listing, "next_cursor": next_cursor}
     context["total"] = listing.count() if listing.kind or listing.show or name == "history" else context["counts"][name]
     if name == "queue" and not (listing.cursor or next_cursor):  # Otherwise the oldest may be on another page.
         context["longest_wait"] = _longest_wait(rows)
     if is_htmx(request):
         return render(request, "pages/queue/catch_up.html", context | _what_the_page_lacks(request, listing, rows))
-    by_name = {kind.name: kind for kind in policy.kinds.values()}
+    by_name = {kind.name: kind for kind in config.kinds.values()}
     context["kinds"] = [k for k in by_name.values() if k.is_active or k.is_tool_call or k.name == listing.kind]
-    return render(request, "pages/queue/list.html", context | {"cards": cards_of(rows, member, policy)})
+    return render(request, "pages/queue/list.html", context | {"cards": cards_of(rows, member, config)})
 
 
 def _what_the_page_lacks(request: HttpRequest, listing: Listing, rows: list[Proposal]) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def _what_the_page_lacks(request: HttpRequest, listing: Listing, rows: list[Prop
     cards = cards_of(
         [*Proposal.objects.filter(pk__in=changed), *(r for r in rows if r.pk not in shown)],
         listing.member,
-        listing.policy,
+        listing.config,
     )
     cards = [OpenCard(card) if card.proposal.pk in opened else card for card in cards]
     staying = listing.proposals().filter(pk__in=shown).values_list("pk", flat=True)

@@ -93,7 +93,7 @@ class Panel:
     @property
     def teams(self) -> list[str]:
         """Those that it can be passed to."""
-        teams = self.card.policy.teams.items() if self.card.can_reject else ()
+        teams = self.card.config.teams.items() if self.card.can_reject else ()
         return [
             name for pk, name in teams if pk != self.proposal.passed_to_id and self.card.authority.candidates_in(pk)
         ]
@@ -104,7 +104,7 @@ class Panel:
 
     @property
     def proposer(self) -> str:
-        return self.card.policy.name_of(self.proposal.proposer_id)
+        return self.card.config.name_of(self.proposal.proposer_id)
 
     @property
     def action(self) -> str:
@@ -191,7 +191,7 @@ class Panel:
                 return _("Comes after:")
             return _("Comes before:") if other.after_id == proposal.pk else _("Same run:")
 
-        return [(relation(other), Card(other, card.member, card.policy)) for other in others]
+        return [(relation(other), Card(other, card.member, card.config)) for other in others]
 
     @property
     def evidence(self) -> list[dict[str, str]]:
@@ -203,7 +203,7 @@ class Panel:
 
     @cached_property
     def timeline(self) -> list[Moment]:
-        return timeline(self.proposal, self.card.policy)
+        return timeline(self.proposal, self.card.config)
 
     @property
     def errors(self) -> dict[str, str]:
@@ -225,5 +225,5 @@ class OpenCard(Card):
     def __init__(
         self, card: Card, form: str = "", typed: Mapping[str, str] | None = None, refusal: Refusal | None = None
     ) -> None:
-        super().__init__(card.proposal, card.member, card.policy)
+        super().__init__(card.proposal, card.member, card.config)
         self.panel = Panel(self, form, typed, refusal)

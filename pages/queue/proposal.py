@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.errors import Refusal
 from approvals.models import Proposal
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from pages.access import is_htmx, member_view
 from pages.frame import frame
 from pages.queue.card import cards_of
@@ -34,12 +34,12 @@ def show(
     typed: Mapping[str, str] | None = None,
     refusal: Refusal | None = None,
 ) -> HttpResponse:
-    policy = policy_of(member.tenant)
-    [card] = cards_of([proposal], member, policy)
+    config = config_of(member.tenant)
+    [card] = cards_of([proposal], member, config)
     if with_panel or not is_htmx(request):
         card = OpenCard(card, form, typed, refusal)
     context = {"card": card, "refusal": refusal}
     status = refusal.status if refusal else 200
     if is_htmx(request):
         return render(request, "pages/queue/answer.html", context, status=status)
-    return render(request, "pages/queue/proposal.html", frame(member, policy) | context, status=status)
+    return render(request, "pages/queue/proposal.html", frame(member, config) | context, status=status)

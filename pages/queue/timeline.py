@@ -6,7 +6,7 @@ from datetime import datetime
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Proposal, State
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from tenants.models import AuditEvent
 from tenants.retelling import retold
 
@@ -56,14 +56,14 @@ class Moment:
     is_remark: bool
 
 
-def timeline(proposal: Proposal, policy: Policy) -> list[Moment]:
+def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
     events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk)).select_related("text")
     moments = []
     for event in events.order_by("id"):
         if sentence := SENTENCES.get(event.action.removeprefix("proposal.")):
             text = event.text.content if hasattr(event, "text") else {}
-            who = policy.name_of(event.actor_id) if event.actor_id else text.get("by", "")
-            who = policy.acting_for(who, event.data.get("on_behalf_of"))
+            who = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
+            who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
             note = text.get("reason", "") if event.actor_id else retold(text.get("reason", ""), proposal.currency)
             moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.kinds.base import label_of
 from approvals.models import Decision, Proposal, State, Verdict
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from formats import money
 from formats.durations import lasting
 from pages.access import member_view
@@ -90,7 +90,7 @@ def _money(proposals: QuerySet[Proposal]) -> list[dict[str, Any]]:
     return rows
 
 
-def _agents(proposals: QuerySet[Proposal], policy: Policy) -> list[dict[str, Any]]:
+def _agents(proposals: QuerySet[Proposal], config: TenantConfig) -> list[dict[str, Any]]:
     reasons: defaultdict[int, Counter[str]] = defaultdict(Counter)
     rejections = Decision.objects.filter(proposal__in=proposals.filter(REJECTED), verdict=Verdict.REJECT).exclude(
         reason=""
@@ -105,7 +105,7 @@ def _agents(proposals: QuerySet[Proposal], policy: Policy) -> list[dict[str, Any
     rows: list[Any] = list(proposals.values("proposer").annotate(**COUNTS))
     return [
         {name: _share(row[name], row["total"]) for name in OUTCOMES}
-        | {"name": policy.name_of(row["proposer"]), "total": row["total"]}
+        | {"name": config.name_of(row["proposer"]), "total": row["total"]}
         | {"bar": stacked([(name, row[name]) for name in OUTCOMES], row["total"])}
         | {
             "reasons": reasons[row["proposer"]].most_common(MOST_REASONS),
@@ -115,7 +115,7 @@ def _agents(proposals: QuerySet[Proposal], policy: Policy) -> list[dict[str, Any
     ]
 
 
-def _team(decisions: QuerySet[Decision], policy: Policy) -> list[dict[str, Any]]:
+def _team(decisions: QuerySet[Decision], config: TenantConfig) -> list[dict[str, Any]]:
     approving = Q(verdict=Verdict.APPROVE)
     before = Window(Lag("at"), partition_by=F("member"), order_by="at")
     hurried = decisions.filter(approving).annotate(before=before).filter(before__gt=F("at") - IN_A_ROW)
@@ -131,7 +131,7 @@ def _team(decisions: QuerySet[Decision], policy: Policy) -> list[dict[str, Any]]
     )
     return [
         row
-        | {"name": policy.name_of(row["member"]), "share": _share(row["approvals"], row["total"])}
+        | {"name": config.name_of(row["member"]), "share": _share(row["approvals"], row["total"])}
         | {"in_a_row": in_a_row[row["member"]], "look": looks.get(row["member"], [None])[0]}
         | {
             "bar": stacked(
@@ -145,9 +145,9 @@ def _team(decisions: QuerySet[Decision], policy: Policy) -> list[dict[str, Any]]
 @require_safe
 @member_view
 def page(request: HttpRequest, member: Member) -> HttpResponse:
-    policy = policy_of(member.tenant)
-    form = InsightsForm(request.GET, policy)
-    context = frame(member, policy) | {"tab": "insights", "form": form}
+    config = config_of(member.tenant)
+    form = InsightsForm(request.GET, config)
+    context = frame(member, config) | {"tab": "insights", "form": form}
     if not form.is_valid():
         return render(request, "pages/reports/insights.html", context, status=400)
     proposals = Proposal.objects.filter(created_at__gte=form.since)
@@ -170,8 +170,8 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         "volume": _volume(proposals, days),
         "waiting": _waiting(decisions, days),
         "money": _money(proposals),
-        "agents": _agents(proposals, policy),
-        "team": _team(decisions, policy),
+        "agents": _agents(proposals, config),
+        "team": _team(decisions, config),
         "first_day": first.isoformat(),
     }
     return render(request, "pages/reports/insights.html", context)

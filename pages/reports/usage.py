@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from agents.models import Span
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from pages.access import member_view
 from pages.charts import Columns, percentiles, stacked
 from pages.frame import frame
@@ -79,9 +79,9 @@ def _over_time(calls: QuerySet[Span], since: datetime) -> Columns:
 @require_safe
 @member_view
 def page(request: HttpRequest, member: Member) -> HttpResponse:
-    policy = policy_of(member.tenant)
-    form = PeriodForm(request.GET, policy)
-    context = frame(member, policy) | {"tab": "usage", "form": form}
+    config = config_of(member.tenant)
+    form = PeriodForm(request.GET, config)
+    context = frame(member, config) | {"tab": "usage", "form": form}
     if not form.is_valid():
         return render(request, "pages/reports/usage.html", context, status=400)
     spans = Span.objects.filter(MODEL_CALL | GATEWAY_CALL, started_at__gte=form.since)
@@ -89,7 +89,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     context |= {
         "totals": _with_share(spans.aggregate(**SUMS, runs=Count("run", distinct=True))),
         "over_time": _over_time(spans.filter(MODEL_CALL), form.since),
-        "by_agent": _table(spans, "agent", policy.names),
+        "by_agent": _table(spans, "agent", config.names),
         "by_model": _table(spans.filter(MODEL_CALL), "model"),
         "by_tool": _table(spans.filter(GATEWAY_CALL), "tool"),
     }

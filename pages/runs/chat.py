@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from agents.hosted import commands
 from agents.models import HostedRun, Hosting
 from approvals.errors import Invalid, Refusal
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from formats import yaml_text
 from formats.json_values import faults
 from infra import once
@@ -68,7 +68,7 @@ def start(request: HttpRequest, member: Member) -> HttpResponse:
             form.add_error("message", str(refusal))
         else:
             return redirect("run", member.tenant.slug, hosted.run.trace_id)
-    context = frame(member, policy_of(member.tenant)) | {"tab": "runs", "form": form}
+    context = frame(member, config_of(member.tenant)) | {"tab": "runs", "form": form}
     return render(request, "pages/runs/try.html", context, status=422 if form.errors else 200)
 
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models import Run, Span
 from approvals.models import Proposal
 from approvals.search_text import with_id
-from approvals.tenant_config import Policy
+from approvals.tenant_config import TenantConfig
 from pages.periods import PERIODS, PeriodForm
 
 WITH_SPANS = {
@@ -39,8 +39,8 @@ class RunForm(PeriodForm):
     q = forms.CharField(label=_("Search"), required=False, max_length=200, widget=forms.SearchInput)
     before = forms.IntegerField(required=False, min_value=1, max_value=2**62)
 
-    def __init__(self, query: Any, policy: Policy) -> None:
-        super().__init__(query, policy)
+    def __init__(self, query: Any, config: TenantConfig) -> None:
+        super().__init__(query, config)
         self.fields["q"].widget.attrs["placeholder"] = _("Trace id, tool, order or any text")
 
     def runs(self) -> QuerySet[Run]:

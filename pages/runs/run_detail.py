@@ -14,7 +14,7 @@ from agents.traces.ingest import MOST_SPANS_IN_A_RUN
 from agents.traces.reading import MOST_PROPOSALS, Trace
 from approvals.errors import Refusal
 from approvals.models import Proposal
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from formats.json_values import json_or_none
 from pages.access import is_htmx, member_view
 from pages.frame import frame
@@ -36,10 +36,10 @@ def page(request: HttpRequest, member: Member, trace_id: str) -> HttpResponse:
 def show(
     request: HttpRequest, member: Member, run: Run, *, refusal: Refusal | None = None, draft: str = ""
 ) -> HttpResponse:
-    policy, conversation = policy_of(member.tenant), conversation_in(run)
-    trace = Trace(run, policy, characters=1)
+    config, conversation = config_of(member.tenant), conversation_in(run)
+    trace = Trace(run, config, characters=1)
     waterfall = Waterfall(trace.spans, timezone.now())
-    agents = {span.agent_id: policy.name_of(span.agent_id) for span in trace.spans}
+    agents = {span.agent_id: config.name_of(span.agent_id) for span in trace.spans}
     context = {
         "tab": "runs",
         "run": run,
@@ -48,14 +48,14 @@ def show(
         "waterfall": waterfall,
         "rows": [(row, agents[row.span.agent_id] if len(agents) > 1 else "") for row in waterfall.rows],
         "agents": agents.values(),
-        "proposals": [(proposal, policy.line_of(proposal).sentence) for proposal in trace.proposals],
+        "proposals": [(proposal, config.line_of(proposal).sentence) for proposal in trace.proposals],
         "step_limit": run.step_limit if run.step_limit < NO_LIMIT else None,
         "cost_limit": run.cost_limit if run.cost_limit < NO_LIMIT else None,
         "most_spans": MOST_SPANS_IN_A_RUN if trace.is_full else None,
     }
     context |= conversation | {"refusal": refusal, "draft": draft}
     return render(
-        request, "pages/runs/run.html", frame(member, policy) | context, status=refusal.status if refusal else 200
+        request, "pages/runs/run.html", frame(member, config) | context, status=refusal.status if refusal else 200
     )
 
 
@@ -67,15 +67,15 @@ def _readable(text: str) -> str:
 @require_safe
 @member_view
 def span_page(request: HttpRequest, member: Member, trace_id: str, span_id: str) -> HttpResponse:
-    policy, run = policy_of(member.tenant), get_object_or_404(Run.objects.all(), trace_id=trace_id)
+    config, run = config_of(member.tenant), get_object_or_404(Run.objects.all(), trace_id=trace_id)
     span = Span.objects.filter(run=run, span_id=span_id).first()
     if span is None:
         made = Proposal.objects.filter(trace_id=trace_id).order_by("created_at")[:MOST_PROPOSALS]
-        span = next((each for each in proposals.spans_of(list(made), policy) if each.span_id == span_id), None)
+        span = next((each for each in proposals.spans_of(list(made), config) if each.span_id == span_id), None)
     if span is None:
         raise Http404
-    context = {"tab": "runs", "run": run, "span": span, "tenant": member.tenant, "agent": policy.name_of(span.agent_id)}
+    context = {"tab": "runs", "run": run, "span": span, "tenant": member.tenant, "agent": config.name_of(span.agent_id)}
     context |= {"input": _readable(span.input), "output": _readable(span.output)}
     if is_htmx(request):
         return render(request, "pages/runs/span_details.html", context)
-    return render(request, "pages/runs/span.html", frame(member, policy) | context)
+    return render(request, "pages/runs/span.html", frame(member, config) | context)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from agents.models import HostedRun, Run, Span
 from approvals.models import Proposal
-from approvals.tenant_config import Policy, policy_of
+from approvals.tenant_config import TenantConfig, config_of
 from pages.access import member_view
 from pages.frame import frame
 from pages.runs.filters import WITH_SPANS, RunForm
@@ -19,7 +19,7 @@ from tenants.models import Member
 PAGE = 50
 
 
-def _rows(runs: list[Run], policy: Policy) -> list[dict[str, Any]]:
+def _rows(runs: list[Run], config: TenantConfig) -> list[dict[str, Any]]:
     ids = [run.pk for run in runs]
     agents_first = Case(When(kind=Span.Kind.AGENT, then=0), default=1)
     first = Span.objects.filter(run=OuterRef("pk")).order_by(agents_first, "started_at").values("name")[:1]
@@ -46,9 +46,9 @@ def _rows(runs: list[Run], policy: Policy) -> list[dict[str, Any]]:
             "run": run,
             "hosted": hosted.get(run.pk),
             "title": titles[run.pk],
-            "agent": policy.name_of(run.agent_id),
+            "agent": config.name_of(run.agent_id),
             "proposals": (own := proposals[run.trace_id]),
-            "line": policy.line_of(own[0]).sentence if own else "",
+            "line": config.line_of(own[0]).sentence if own else "",
         }
         for run in runs
     ]
@@ -57,10 +57,10 @@ def _rows(runs: list[Run], policy: Policy) -> list[dict[str, Any]]:
 @require_safe
 @member_view
 def page(request: HttpRequest, member: Member) -> HttpResponse:
-    policy = policy_of(member.tenant)
-    form = RunForm(request.GET, policy)
+    config = config_of(member.tenant)
+    form = RunForm(request.GET, config)
     runs = list(form.runs()[: PAGE + 1]) if form.is_valid() else []
-    context = {"form": form, "rows": _rows(runs[:PAGE], policy), "before": runs[PAGE - 1].pk if runs[PAGE:] else None}
+    context = {"form": form, "rows": _rows(runs[:PAGE], config), "before": runs[PAGE - 1].pk if runs[PAGE:] else None}
     context["has_any"] = bool(runs) or Run.objects.exists()
     status = 400 if form.errors else 200
-    return render(request, "pages/runs/runs.html", frame(member, policy) | context | {"tab": "runs"}, status=status)
+    return render(request, "pages/runs/runs.html", frame(member, config) | context | {"tab": "runs"}, status=status)

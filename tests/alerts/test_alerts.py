@@ -138,10 +138,10 @@ def test_an_approved_proposal_that_comes_back_is_announced_again(shop, mailbox):
 def test_trouble_with_one_tenants_alerts_stops_neither_sealing_nor_another_tenant(
     shop, new_company, mailbox, monkeypatch
 ):
-    broken, policy = new_company("broken"), schedule.current_policy
+    broken, policy = new_company("broken"), schedule.current_config
     broken.submit(), shop.submit()
     with monkeypatch.context() as patch:
-        patch.setattr(schedule, "current_policy", lambda pk: policy(pk) if pk == shop.tenant.pk else 1 / 0)
+        patch.setattr(schedule, "current_config", lambda pk: policy(pk) if pk == shop.tenant.pk else 1 / 0)
         announce(shop)
     assert [each["Subject"] for each in mailbox.of("lead")] == ["Shop: 1 new proposal"]
     announce(broken)

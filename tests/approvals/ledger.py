@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from approvals.lifecycle import Claim
-from connectors.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, trouble_of_status
+from connectors.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, error_from_status
 
 WITHOUT_EFFECT = {
-    "fails before paying": trouble_of_status(500),
-    "refuses": trouble_of_status(422),
+    "fails before paying": error_from_status(500),
+    "refuses": error_from_status(422),
     "reports a failure under 200": Indeterminate("reports_failure", "It says success: false."),
-    "is busy": trouble_of_status(429),
+    "is busy": error_from_status(429),
     "is out of reach": NotTaken("unreachable", "Could not connect."),
     "is set up wrongly": Blocked("refused_address", "The address is refused."),
 }

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals import lifecycle
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from approvals.workers import sweep
 from connectors.outcomes import Refused
 from tenants.models import AuditEvent
@@ -20,18 +20,18 @@ def ago(**interval):
 def claim(company, proposal):
     """A worker's first half: the call is never made."""
     with company.scope():
-        return lifecycle.claim(current_policy(company.tenant.pk), UUID(proposal["id"]))
+        return lifecycle.claim(current_config(company.tenant.pk), UUID(proposal["id"]))
 
 
 def record(company, claimed, outcome):
     with company.scope():
-        lifecycle.record_outcome(current_policy(company.tenant.pk), claimed, outcome)
+        lifecycle.record_outcome(current_config(company.tenant.pk), claimed, outcome)
 
 
 def lapse(company, proposal):
     company.set(proposal, run_at=ago())
     with company.scope():
-        lifecycle.lapse(current_policy(company.tenant.pk), UUID(proposal["id"]))
+        lifecycle.lapse(current_config(company.tenant.pk), UUID(proposal["id"]))
     return company.get(proposal)
 
 
@@ -41,7 +41,7 @@ def bounce(company, proposal):
     with company.scope():
         started = lifecycle.start_lookup(UUID(proposal["id"]))
         refusal = Refused("bounced", "The card has expired.")
-        lifecycle.finish_lookup(current_policy(company.tenant.pk), started, refusal)
+        lifecycle.finish_lookup(current_config(company.tenant.pk), started, refusal)
     return company.get(proposal)
 
 

@@ -10,7 +10,7 @@ from approvals import lifecycle
 from approvals.checks.facts import Facts
 from approvals.checks.running import CheckRun
 from approvals.models import Check
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from mehet.demo.hosting import hosted
 from tests.approvals.support import ago, answered, claim, codes, decided, followed, messages, standing
 from tests.support.documents import key_of, refund, webhook
@@ -226,12 +226,12 @@ def test_two_refunds_on_one_order_are_each_checked_after_the_other(checking, sho
     first, second = (company.approve(company.submit(refund(amount, order_id="A"))) for amount in ("1000", "900"))
     held = claim(company, second)
     with company.scope():
-        policy = current_policy(company.tenant.pk)
-        held.findings = CheckRun(held.proposal, policy).run()  # True now, and not once the first is paid.
+        config = current_config(company.tenant.pk)
+        held.findings = CheckRun(held.proposal, config).run()  # True now, and not once the first is paid.
     assert company.work(first)["state"] == "executed"
     shop.order["refundable"] = "536.60"
     with company.scope():
-        assert isinstance(lifecycle.claim(policy, UUID(second["id"]), held), lifecycle.Hold)
+        assert isinstance(lifecycle.claim(config, UUID(second["id"]), held), lifecycle.AwaitingChecks)
     back = company.work(second, skip_wait=True)
     assert (back["state"], messages(back)[0], len(hook.requests)) == ("pending", "Only €536.60 is refundable", 1)
 

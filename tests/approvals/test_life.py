@@ -27,7 +27,7 @@ from approvals.actions.retry_schedule import BACK_OFF_SECONDS
 from approvals.errors import Conflict, Refusal
 from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Decision, Proposal
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from connectors.outcomes import Done
 from mehet.restore.hold import hold_if_restored
 from tenants import restore_detection
@@ -82,8 +82,8 @@ class Life(RuleBasedStateMachine):
         self.exits.close()
 
     @property
-    def policy(self):
-        return current_policy(self.company.tenant.pk)
+    def config(self):
+        return current_config(self.company.tenant.pk)
 
     def pick(self, index, *states):
         rows = [row for row in self.rows if row.state in states]
@@ -111,7 +111,7 @@ class Life(RuleBasedStateMachine):
     def claim(self, row):
         """A task arrives once any wait is over. It may arrive in any state."""
         Proposal.objects.filter(pk=row.pk, lease=None, run_at__isnull=False).update(run_at=ago())
-        claim = lifecycle.claim(self.policy, row.pk)
+        claim = lifecycle.claim(self.config, row.pk)
         if claim is None:
             return None
         assert not self.is_paused
@@ -138,13 +138,13 @@ class Life(RuleBasedStateMachine):
     def land(self, flight, behaviour):
         self.arrive(flight, behaviour)
         self.flights.remove(flight)
-        lifecycle.record_outcome(self.policy, flight.claim, flight.outcome)
+        lifecycle.record_outcome(self.config, flight.claim, flight.outcome)
         if isinstance(flight.outcome, Done):
             assert Proposal.objects.get(pk=flight.claim.proposal_id).state == "executed"
 
     def stall(self, row):
         self.set(row, run_at=ago())
-        lifecycle.lapse(self.policy, row.pk)
+        lifecycle.lapse(self.config, row.pk)
 
     def tell_the_truth(self, row, behaviour):
         """Nobody can truly say that it failed while a request is still on its way."""
@@ -218,7 +218,7 @@ class Life(RuleBasedStateMachine):
     @rule()
     def sweep(self):
         for row in self.rows:
-            lifecycle.refresh(self.policy, row.pk)
+            lifecycle.refresh(self.config, row.pk)
 
     @precondition(lambda life: life.backup is None and not any(row.is_on_hold for row in life.rows))
     @rule()
@@ -241,7 +241,7 @@ class Life(RuleBasedStateMachine):
 
     def compare_and_release(self, row):
         was_paid = bool(self.ledger.effects[row.pk])
-        lifecycle.release(self.policy, row.pk, was_carried_out=was_paid, admin=None, by="operator@example.com")
+        lifecycle.release(self.config, row.pk, was_carried_out=was_paid, admin=None, by="operator@example.com")
 
     def brake(self, *, is_paused):
         tenant = Tenant.objects.get(pk=self.company.tenant.pk)
@@ -283,7 +283,7 @@ class Life(RuleBasedStateMachine):
         if self.backup is None and all(flight.claim.proposal_id != row.pk for flight in self.flights):
             self.set(row, look_at=ago())
             started = lifecycle.start_lookup(row.pk)
-            lifecycle.finish_lookup(self.policy, started, self.ledger.take_back(row))
+            lifecycle.finish_lookup(self.config, started, self.ledger.take_back(row))
 
     @when_any(*LIVE)
     @rule(index=picks, turns=st.lists(st.tuples(behaviours, st.booleans()), min_size=2, max_size=7))

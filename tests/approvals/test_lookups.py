@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from approvals import lifecycle
 from approvals.models import Kind, Lookup
-from approvals.tenant_config import current_policy
+from approvals.tenant_config import current_config
 from approvals.workers.look_up import look_up
 from connectors.outcomes import Done, Refused
 from mehet.tenantfile.reading import FileError
@@ -129,11 +129,11 @@ def test_a_second_delivery_of_the_task_asks_nothing(shop, unknown, hook):
 
 def test_a_stalled_lookup_does_not_overrule_a_later_one(shop, unknown):
     with shop.scope():
-        policy, stalled = current_policy(shop.tenant.pk), lifecycle.start_lookup(UUID(unknown["id"]))
+        config, stalled = current_config(shop.tenant.pk), lifecycle.start_lookup(UUID(unknown["id"]))
         shop.set(unknown, look_at=ago())
         later = lifecycle.start_lookup(UUID(unknown["id"]))
-        lifecycle.finish_lookup(policy, later, Refused("refund_failed", "It came back."))
-        lifecycle.finish_lookup(policy, stalled, Done({}))
+        lifecycle.finish_lookup(config, later, Refused("refund_failed", "It came back."))
+        lifecycle.finish_lookup(config, stalled, Done({}))
     assert shop.get(unknown)["state"] == "failed"
 
 

@@ -11,7 +11,7 @@ def break_key():
     from connectors.webhook import WebhookConnector
 
     send = WebhookConnector.send
-    WebhookConnector.send = lambda self, wire, call: send(self, wire, replace(call, key=str(uuid.uuid4())))
+    WebhookConnector.send = lambda self, transport, call: send(self, transport, replace(call, key=str(uuid.uuid4())))
 
 
 def break_claim():
@@ -23,12 +23,12 @@ def break_claim():
 
     claim = lifecycle.claim
 
-    def shared_claim(policy, proposal_id, held=None):
-        if won := claim(policy, proposal_id, held):
-            dispatch(policy.tenant.pk, won.connection.pk, proposal_id)
+    def shared_claim(config, proposal_id, held=None):
+        if won := claim(config, proposal_id, held):
+            dispatch(config.tenant.pk, won.connection.pk, proposal_id)
             return won
         row = Proposal.objects.filter(pk=proposal_id, lease__isnull=False).first()
-        return row and lifecycle.Claim(row.pk, policy.kind_of(row), Call(**row.call["request"]), row.lease, row.run_at)
+        return row and lifecycle.Claim(row.pk, config.kind_of(row), Call(**row.call["request"]), row.lease, row.run_at)
 
     lifecycle.claim = shared_claim
 

@@ -1,3 +1,4 @@
+from infra import push
 from tests.support.live import until
 
 

@@ -11,7 +11,7 @@ from agents.access import keys
 from approvals import lifecycle
 from approvals.workers import execute
 from infra.db.connections import release_database
-from infra.db.errors import DATABASE_LOST
+from infra.db.errors import DATABASE_DOWN
 from mehet import environment
 from tests.approvals.support import answered
 from tests.support.documents import refund
@@ -28,7 +28,7 @@ def options_for(monkeypatch, folder, query=""):
 
 @on_postgres
 def test_a_stalled_transaction_is_ended_and_counts_as_a_lost_database(committing):
-    with pytest.raises(DATABASE_LOST), transaction.atomic(), connection.cursor() as cursor:  # noqa: PT012
+    with pytest.raises(DATABASE_DOWN), transaction.atomic(), connection.cursor() as cursor:  # noqa: PT012
         assert cursor.execute("SHOW idle_in_transaction_session_timeout").fetchone() == ("10s",)
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 200")
         time.sleep(1)

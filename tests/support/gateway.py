@@ -6,7 +6,7 @@ from mcp import types
 
 from agents.access import keys
 from agents.gateway.access import access_of
-from agents.gateway.tool_call import Step
+from agents.gateway.tool_call import ToolCall
 from agents.traces.context import Parent
 from tests.support.documents import key_of, webhook
 
@@ -44,7 +44,7 @@ def call(company, tool, arguments=None, trace=None, *, agent="bot", key=""):
     with company.scope():
         caller = keys.authenticate(key_of(company.slug, agent))
         parent = Parent(trace, "a" * 16) if trace else Parent.new_run()
-        step = Step(caller, tool, {"id": "C-1"} if arguments is None else arguments, parent, key)
+        step = ToolCall(caller, tool, {"id": "C-1"} if arguments is None else arguments, parent, key)
         step.take()
         step.finish()
     return step.answer

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from django_scopes import scope
 
 from approvals.lifecycle.erasure import has_final_terms
-from approvals.tenant_config import policy_of
+from approvals.tenant_config import config_of
 from formats.folding import folded
 from mehet import checkpoints
 from mehet.management.base import tenant_named
@@ -38,7 +38,7 @@ class Command(BaseCommand):
 
     def _list(self, tenant: Tenant, found: erasure.Found) -> None:
         for proposal in found.proposals:
-            self.stdout.write(f"{proposal.pk}  {policy_of(tenant).line_of(proposal).sentence}")
+            self.stdout.write(f"{proposal.pk}  {config_of(tenant).line_of(proposal).sentence}")
         for run in found.runs:
             self.stdout.write(f"{run}  A run of {run.created_at:%Y-%m-%d}")
         for proposal in found.others:

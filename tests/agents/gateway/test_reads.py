@@ -152,10 +152,10 @@ def test_an_answer_to_another_request_is_not_passed_on(gate, front):
 
 def test_bad_arguments_do_not_end_the_kept_session(gate, front):
     assert call(gate, "crm__find").code == ""
-    before = set(sessions._holding)
+    before = set(sessions._tasks)
     front.script.append(plain(error(-32602), 400))
     assert [call(gate, "crm__find").code for _ in range(2)] == ["refused", ""]
-    assert sessions._holding <= before
+    assert sessions._tasks <= before
 
 
 def test_a_reply_as_large_as_the_limit_is_read(gate, front):
@@ -188,7 +188,7 @@ def test_no_proxy_is_used(gate, front, monkeypatch):
 def test_each_new_connection_passes_the_address_guard(gate, front, settings, monkeypatch):
     front.script.append(plain(FOUND, Connection="close"))
     assert call(gate, "crm__find").code == ""
-    monkeypatch.setattr(access, "FOR_A_READ", 600)  # Or the listing would be refused first.
+    monkeypatch.setattr(access, "MAX_AGE_FOR_A_READ", 600)  # Or the listing would be refused first.
     settings.ALLOWED_NETWORKS = []
     answer = call(gate, "crm__find")
     assert (answer.code, len(front.headers)) == ("address_refused", 1)

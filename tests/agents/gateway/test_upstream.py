@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import JSONResponse
 
 from agents.access import keys
-from agents.gateway.tool_call import Step
+from agents.gateway.tool_call import ToolCall
 from agents.traces.context import Parent
 from infra import event_loops
 from mehet.demo.hosting import hosted
@@ -63,7 +63,7 @@ def test_a_long_answer_is_checked_like_a_short_one(gate, crm, found, code):
 
 
 def answered_read(gate):
-    step = Step(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, Parent.new_run())
+    step = ToolCall(keys.authenticate(key_of(gate.slug)), "crm__find", {"id": "1"}, Parent.new_run())
     step.begin()
     event_loops.wait_for(step.relay())
     return step
@@ -99,7 +99,7 @@ class Restarting:
 
 @pytest.mark.parametrize(("remembered", "code"), [(0, ""), (600, "handshake_failed")])
 def test_a_failed_look_is_remembered_for_less_time_than_a_good_one(gate, crm, monkeypatch, remembered, code):
-    monkeypatch.setattr("agents.gateway.access.FOR_A_READ", 600)
+    monkeypatch.setattr("agents.gateway.access.MAX_AGE_FOR_A_READ", 600)
     monkeypatch.setattr("agents.gateway.discovery.FAILURE_SECONDS", remembered)
     server = Restarting(crm.application())
     with hosted(server) as url:

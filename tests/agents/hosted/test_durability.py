@@ -93,7 +93,7 @@ def test_a_crash_at_any_record_repeats_no_write_and_no_proposal(host, model, crm
 
     def dying(*args, **kwargs):
         if next(count) == crash_at:
-            raise worker.DATABASE_LOST[0]
+            raise worker.DATABASE_DOWN[0]
         return write(*args, **kwargs)
 
     monkeypatch.setattr(Journal, "write", dying)
@@ -101,7 +101,7 @@ def test_a_crash_at_any_record_repeats_no_write_and_no_proposal(host, model, crm
     while run["state"] != "done":
         try:
             run = shop.work(run, lapse=True)
-        except worker.DATABASE_LOST:
+        except worker.DATABASE_DOWN:
             crashes += 1
         if (run := shop.get(run))["state"] == "waiting":
             shop.company.decide("reject", shop.awaited(run), reason="No")
