@@ -16,6 +16,7 @@ from approvals.kinds import BUILT_IN
 from approvals.kinds.line import Line
 from approvals.models import Check, Kind, Lookup, Proposal, Rule
 from connectors.network.address_guard import may_coincide
+from formats.messages import Message
 from infra.db import sql
 from tenants.audit.audit_log import digest
 from tenants.models import Connection, Member, Principal, StandIn, Team, Tenant, Tool
@@ -110,7 +111,11 @@ class TenantConfig:
     def objections_to_target(self, proposal: Proposal) -> list[Flag]:
         kind = self.kind_of(proposal)
         if not kind.is_tool_call:
-            removed = Flag(code="connection_removed", message=f"{kind.connection} was removed", blocks=True)
+            removed = Flag(
+                code="connection_removed",
+                message=Message("{tool} was removed", tool=kind.connection),
+                blocks=True,
+            )
             return [] if kind.connection.is_active else [removed]
         if objection := self._objection_to_held_call(proposal, kind):
             return [Flag(code="tool_changed", message=objection, blocks=True)]
@@ -118,7 +123,7 @@ class TenantConfig:
             return [
                 Flag(
                     code="tool_changed",
-                    message=f"{proposal.payload['tool']} has changed since this was proposed",
+                    message=Message("{tool} has changed since this was proposed", tool=proposal.payload["tool"]),
                     source=accepted,
                 )
             ]
@@ -128,13 +133,15 @@ class TenantConfig:
         """Why a call that the gateway held can no longer be made, if it cannot."""
         name = proposal.payload["tool"]
         if guarded := self.kind_behind(kind.connection, name):
-            return f"{name} now carries out {guarded}, which must be proposed as such"
+            return Message("{tool} now carries out {kind}, which must be proposed as such", tool=name, kind=guarded)
         tool = self.tool_of(proposal)
         if tool is None or tool.offered is None or not kind.connection.is_active:
-            return f"{kind.connection} no longer offers {name}"
+            return Message("{name} no longer offers {tool}", name=kind.connection, tool=name)
         if (proposal.proposer_id, kind.connection_id, name) not in self._granted_writes:
-            return f"The agent may no longer call {name}"
-        return f"{name} has changed, and an admin has yet to accept that" if tool.is_suspended else ""
+            return Message("The agent may no longer call {tool}", tool=name)
+        return (
+            Message("{tool} has changed, and an admin has yet to accept that", tool=name) if tool.is_suspended else ""
+        )
 
     @cached_property
     def _granted_writes(self) -> set[tuple[int, int, str]]:

@@ -10,6 +10,7 @@ from connectors.network.client import ReplyTooLarge, TrackedTransport
 from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, Outcome
 from connectors.redaction import without_secrets
 from formats.json_values import made_storable
+from formats.messages import Message, edited
 
 LONGEST_MESSAGE = 500
 
@@ -22,17 +23,18 @@ def first_cause(error: BaseException) -> BaseException:
 
 def error_from_exception(error: Exception, transport: TrackedTransport) -> CallError:
     cause = first_cause(error)
-    if isinstance(cause, TimeoutError | httpx2.TimeoutException):
-        code, what = "timeout", f"no answer came within {transport.timeout:g} s"
+    code = "timeout" if isinstance(cause, TimeoutError | httpx2.TimeoutException) else "cut_reply"
+    if code == "timeout":
+        what: str = Message("no answer came within {seconds} s", seconds=f"{transport.timeout:g}")
     elif isinstance(cause, httpx2.ConnectError | AddressRefused | ReplyTooLarge):
-        code, what = "cut_reply", str(cause).rstrip(".")
+        what = str(cause).rstrip(".")
     else:  # The text of other errors can quote a header.
-        code, what = "cut_reply", f"the reply was cut off or unreadable ({type(cause).__name__})"
+        what = Message("the reply was cut off or unreadable ({error})", error=type(cause).__name__)
     if transport.sent:
-        return Ambiguous(code, f"The request was sent, but {what}.")
+        return Ambiguous(code, Message("The request was sent, but {rest}.", rest=what))
     if isinstance(cause, AddressRefused):
-        return Blocked("address_refused", str(cause))
-    return NotTaken("unreachable", f"Could not reach the target: {what}.")
+        return Blocked("address_refused", cause.args[0])
+    return NotTaken("unreachable", Message("Could not reach the target: {rest}.", rest=what))
 
 
 def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
@@ -43,9 +45,9 @@ def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
 
     reply = outcome.reply
     if isinstance(outcome, Done):
-        result = safe(outcome.result)
+        result = edited(outcome.result, safe) if isinstance(outcome.result, Message) else safe(outcome.result)
         if reply:
             reply = replace(reply, body=result if reply.body is outcome.result else safe(reply.body))
         return replace(outcome, result=result, reply=reply)
     reply = reply and replace(reply, body=safe(reply.body))
-    return replace(outcome, message=safe(outcome.message)[:LONGEST_MESSAGE], reply=reply)
+    return replace(outcome, message=edited(outcome.message, lambda text: safe(text)[:LONGEST_MESSAGE]), reply=reply)

@@ -6,6 +6,7 @@ from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
+from formats.messages import Message
 
 CHAT_COMPLETIONS, ANTHROPIC = "chat_completions", "anthropic"
 APIS = [(CHAT_COMPLETIONS, "OpenAI chat completions"), (ANTHROPIC, "Anthropic messages")]
@@ -50,4 +51,4 @@ class ModelConnector(Connector):
         else:
             path, headers = "/models", {"Authorization": f"Bearer {self.token}"}
         outcome = await exchange(transport, "GET", self.base_url + path, headers)
-        return Done("It listed its models.") if isinstance(outcome, Done) else outcome
+        return Done(Message("It listed its models.")) if isinstance(outcome, Done) else outcome

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from formats.messages import Message
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -81,7 +83,10 @@ def seconds_to_wait(retry_after: str) -> float:
 
 def error_from_status(status: int, *, said: str = "", retry_after: str = "") -> CallError:
     """The meaning of an HTTP status other than 2xx."""
-    message = f"The target answered {status}" + (f": {said}" if said else ".")
+    if said:
+        message = Message("The target answered {status}: {said}", status=status, said=said)
+    else:
+        message = Message("The target answered {status}.", status=status)
     if status == 429:
         return NotTaken("rate_limited", message, seconds_to_wait(retry_after), status)
     if 400 <= status < 500 and status not in (408, 409):

@@ -19,6 +19,7 @@ from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.redaction import keys_in
 from connectors.tool_results import Definition, definition
+from formats.messages import Message
 
 OPERATION = re.compile(r"(GET|POST|PUT|PATCH|DELETE) +(/(?:[^\s{}?#]|\{\w+\})*)(?:\?([^\s{}#]*))?", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -162,4 +163,7 @@ class HttpConnector(Connector):
         if status in (401, 403, 407, 408, 429) or (status >= 500 and status != 501):
             return outcome
         # Many APIs serve nothing at their base address, and that says nothing of the credentials.
-        return Done(f"Its base address answered {status}. No operation was tried.", is_provisional=status >= 300)
+        return Done(
+            Message("Its base address answered {status}. No operation was tried.", status=status),
+            is_provisional=status >= 300,
+        )

@@ -18,6 +18,7 @@ from connectors.doubtful_replies import doubt_in
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
+from formats.messages import Message
 
 SHORTEST_KEY_BYTES = 24
 
@@ -61,5 +62,5 @@ class WebhookConnector(Connector):
     async def probe(self, transport: TrackedTransport) -> Outcome:
         outcome = await self.send(transport, Call(key=f"test-{uuid.uuid4()}", body=message("connection.test", {})))
         if isinstance(outcome, Done) and outcome.reply and doubt_in(outcome.reply) == "web_page":
-            return Blocked("web_page", "The target answered with a web page, perhaps one for signing in.")
-        return Done("It accepted a signed connection.test message.") if isinstance(outcome, Done) else outcome
+            return Blocked("web_page", Message("The target answered with a web page, perhaps one for signing in."))
+        return Done(Message("It accepted a signed connection.test message.")) if isinstance(outcome, Done) else outcome

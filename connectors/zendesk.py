@@ -10,10 +10,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from connectors.base import Call, Connector
 from connectors.network.address_guard import ANY
@@ -23,6 +25,7 @@ from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, O
 from connectors.recipes import Recipe
 from connectors.redaction import without_secrets
 from connectors.tool_results import definition
+from formats.messages import Message, edited
 
 MARK = "mehet_key"
 TOKEN_SECONDS, TOKEN_MARGIN_SECONDS = 1800, 60
@@ -93,7 +96,9 @@ class Api:
             if isinstance(answer, Done):
                 return answer
             # The token is not among the connection's credentials, so nothing else would hide it.
-            return replace(answer, message=without_secrets(answer.message, [token]), reply=None)
+            return replace(
+                answer, message=edited(answer.message, partial(without_secrets, secrets=[token])), reply=None
+            )
 
         answer = await ask(renew=False)
         if isinstance(answer, CallError) and answer.status == 401:
@@ -133,10 +138,10 @@ async def _solve(api: Api, call: Call) -> Outcome:
     if earlier := ticket.update_under(call.key):
         return earlier
     if at := ticket.last_written_since(_moment(call.arguments["approved_at"])):
-        return Blocked("customer_wrote", f"The customer wrote at {at}, after the approval.")
+        return Blocked("customer_wrote", Message("The customer wrote at {time}, after the approval.", time=at))
     if ticket.fields["status"] == "closed":
         return (
-            Blocked("closed", "The ticket is closed, so it takes no reply.")
+            Blocked("closed", Message("The ticket is closed, so it takes no reply."))
             if reply
             else Done({"id": ticket.fields["id"]})
         )
@@ -151,13 +156,13 @@ async def _solve(api: Api, call: Call) -> Outcome:
         answer = await api.request("PUT", ticket.path, json={"ticket": update})
     except Troubled as error:
         if error.call_error.status == 409:
-            return NotTaken("ticket_changed", "The ticket changed just before the update.")
+            return NotTaken("ticket_changed", Message("The ticket changed just before the update."))
         if error.call_error.status == 429:
             # Zendesk kept nothing of it, so a later approval need not repeat this request, with its old time.
             return never_sent(error.call_error)
         raise
     if not (isinstance(answer, dict) and "ticket" in answer):
-        return Ambiguous("cut_reply", "Zendesk's answer could not be read.")
+        return Ambiguous("cut_reply", Message("{name}'s answer could not be read.", name="Zendesk"))
     return Done({"id": ticket.fields["id"], "audit_id": (answer.get("audit") or {}).get("id")})
 
 
@@ -169,7 +174,7 @@ async def _find(api: Api, call: Call) -> Outcome:
 
 async def _who(api: Api, call: Call) -> Outcome:
     await api.token(renew=True)  # A token kept from before would outlive a revoked secret.
-    return Done(f"It acts as {(await api.request('GET', '/api/v2/users/me'))['user']['name']}.")
+    return Done(Message("It acts as {name}.", name=(await api.request("GET", "/api/v2/users/me"))["user"]["name"]))
 
 
 class ZendeskConnector(Connector):
@@ -197,12 +202,16 @@ class ZendeskConnector(Connector):
             _TICKET
             | {
                 "holds": "facts.customer_wrote_at == null",
-                "ok": "No newer reply",
-                "message": "The customer wrote again at {customer_wrote_at}",
+                "ok": gettext_noop("No newer reply"),
+                "message": gettext_noop("The customer wrote again at {customer_wrote_at}"),
                 "show": ["subject", "status"],
                 "customer_name": "facts.requester",
             },
-            _TICKET | {"holds": '!(facts.status in ["solved", "closed"])', "message": "The ticket is {status} already"},
+            _TICKET
+            | {
+                "holds": '!(facts.status in ["solved", "closed"])',
+                "message": gettext_noop("The ticket is {status} already"),
+            },
         ],
     )
 

@@ -8,7 +8,7 @@ from django.utils import translation
 
 from approvals.models import Rule
 from formats import money
-from tenants.retelling import retold
+from formats.messages import Message, translated
 from tests.admin.pages import Inputs, one, send, submit
 from tests.approvals.support import answered
 from tests.support.documents import complaint_closure, contract_change, refund
@@ -52,17 +52,16 @@ def test_lines_have_hungarian_word_order_money_and_dates(acme):
     ]
 
 
-def test_stored_warnings_and_errors_are_retold_and_programs_still_get_english(acme, hook):
+def test_stored_warnings_and_errors_are_translated_and_programs_still_get_english(acme, hook):
     acme.browser().post("/t/acme/preferences/", {"language": "hu"})
     answered(acme, hook, 500, refund(order_id="A-1"))
     second = acme.submit(refund("5", order_id="A-1"))
     assert "Ugyanerre van már másik javaslat: A-1" in acme.page(f"proposals/{second['id']}/").text
     assert "A célrendszer válasza: 500" in acme.page("attention/").text
     assert acme.approve(second)["flags"] == second["flags"]
+    refundable = Message("Only {refundable} is refundable", refundable="HUF\xa012,990")
     with translation.override("hu"):
-        assert (
-            retold("Only HUF\xa012,990 is refundable", "HUF").replace("\xa0", " ") == "Csak 12 990 Ft téríthető vissza"
-        )
+        assert translated(refundable, "HUF").replace("\xa0", " ") == "Csak 12 990 Ft téríthető vissza"
 
 
 @pytest.mark.parametrize("language", ["en", "hu"])

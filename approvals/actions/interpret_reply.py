@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 import cel
+from django.utils.translation import gettext_noop
 
 from approvals.cel import evaluate
 from approvals.models import Kind
@@ -11,14 +12,15 @@ from approvals.models.kind import VERDICTS
 from connectors.doubtful_replies import doubt_in
 from connectors.outcomes import Done, Indeterminate, NotTaken, Outcome, Refused, Reply, seconds_to_wait
 from formats.hidden_text import one_line
+from formats.messages import Message
 
 LONGEST_QUOTE = 300
 DOUBTS = {
-    "web_page": "The target answered with a web page, perhaps one for signing in.",
-    "unreadable_reply": "The target's answer could not be read.",
-    "reports_failure": "The target answered {status}, but reports a failure: {said}",
-    "reports_waiting": "The target answered {status}, but has not finished: {said}",
-    "not_done": "The target answered {status}, which the kind does not count as done: {said}",
+    "web_page": gettext_noop("The target answered with a web page, perhaps one for signing in."),
+    "unreadable_reply": gettext_noop("The target's answer could not be read."),
+    "reports_failure": gettext_noop("The target answered {status}, but reports a failure: {said}"),
+    "reports_waiting": gettext_noop("The target answered {status}, but has not finished: {said}"),
+    "not_done": gettext_noop("The target answered {status}, which the kind does not count as done: {said}"),
 }
 
 
@@ -46,12 +48,19 @@ def judged(outcome: Outcome, kind: Kind) -> Outcome:
     match _verdict(kind, reply):
         case "retry":
             wait = seconds_to_wait(reply.headers.get("retry-after", ""))
-            return NotTaken("busy", f"The target answered {reply.status}: {_quoted(reply)}", wait)
+            return NotTaken(
+                "busy",
+                Message("The target answered {status}: {said}", status=reply.status, said=_quoted(reply)),
+                wait,
+            )
         case "refused":
-            return Refused("refused", f"The target answered {reply.status}: {_quoted(reply)}")
+            return Refused(
+                "refused",
+                Message("The target answered {status}: {said}", status=reply.status, said=_quoted(reply)),
+            )
         case "done":
             return outcome if isinstance(outcome, Done) else Done(None if isinstance(reply.body, str) else reply.body)
     if isinstance(outcome, Done) and (doubt := "not_done" if "done" in kind.outcome else doubt_in(reply)):
         # An idempotent target would only give the same answer again.
-        return Indeterminate(doubt, DOUBTS[doubt].format(status=reply.status, said=_quoted(reply)))
+        return Indeterminate(doubt, Message(DOUBTS[doubt], status=reply.status, said=_quoted(reply)))
     return outcome

@@ -17,12 +17,13 @@ from approvals.models import Decision, Proposal
 from approvals.rules.engine import Ruling, ruling_on
 from approvals.rules.gaps import gaps_in
 from approvals.tenant_config import TenantConfig
+from formats.messages import Message
 from tenants.audit.audit_log import digest
 
 Values = dict[str, Any]
 
-ON_HOLD = "On hold after a restore from a backup, until an admin releases it"
-RESTORED = "Restored from a backup, so it may have been carried out already"
+ON_HOLD = Message("On hold after a restore from a backup, until an admin releases it")
+RESTORED = Message("Restored from a backup, so it may have been carried out already")
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from approvals.flags import Flag
 from approvals.models import COMMITTED, Decision, Proposal, State, Verdict
+from formats.messages import Message
 from infra.db import sql
 
 CUSTOMER_WINDOW = timedelta(days=30)
 DUPLICATE_WINDOW = timedelta(hours=24)
 LARGEST_TOTAL = 2**63 - 1
 BILLION = 10**9
-ALIKE = "Same customer and amount within a day"
+ALIKE = Message("Same customer and amount within a day")
 
 _COMMITTED = f"state IN ({', '.join(repr(state.value) for state in COMMITTED)})"
 _OLDER = "(state = 'pending' AND (created_at, id) < (:created_at, :id))"
@@ -106,7 +107,7 @@ class RelatedProposals:
         if not self.subject.unknown:
             return []
         unknown = on_same_subject(self.proposal).filter(state=State.UNKNOWN).order_by("created_at")
-        message = "An earlier action on this subject may have happened"
+        message = Message("An earlier action on this subject may have happened")
         return [
             Flag(code="unknown_sibling", message=message, proposal=str(pk))
             for pk in unknown.values_list("pk", flat=True)
@@ -115,7 +116,7 @@ class RelatedProposals:
     def duplicates(self, *, arriving: bool) -> list[Flag]:
         """Of two twins, the one that is approved second has the warning. Once raised, it stands."""
         for message, others in [
-            (f"{self.proposal.subject} has another proposal", self.subject),
+            (Message("{subject} has another proposal", subject=self.proposal.subject), self.subject),
             (ALIKE, self.customer),
         ]:
             warning = self.warning if self.warning and self.warning["message"] == message else None
@@ -136,5 +137,5 @@ class RelatedProposals:
             return []
         rejected = on_same_subject(self.proposal).filter(state=State.REJECTED)
         last = Decision.objects.filter(proposal__in=rejected, verdict=Verdict.REJECT, member__isnull=False).last()
-        message = f"One for {self.proposal.subject} was rejected before"
+        message = Message("One for {subject} was rejected before", subject=self.proposal.subject)
         return [Flag(code="previously_rejected", message=message, proposal=str(last.proposal_id))] if last else []

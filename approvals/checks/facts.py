@@ -5,10 +5,11 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from approvals.kinds.line import PLACEHOLDER, as_text
+from approvals.kinds.line import as_text
 from approvals.models import Check
 from formats import money
 from formats.hidden_text import one_line
+from formats.messages import PLACEHOLDER, Message
 
 LONGEST = 200
 _FACT = r"(?:double\(\s*)?facts\.([\w.]+)\s*\)?"
@@ -36,4 +37,4 @@ class Facts:
         return text if len(text) <= LONGEST else text[:LONGEST] + "…"
 
     def filled(self, template: str) -> str:
-        return PLACEHOLDER.sub(lambda found: self.shown(found[1]), template)
+        return Message(template, **{path: self.shown(path) for path in PLACEHOLDER.findall(template)})

@@ -18,6 +18,7 @@ from approvals.tenant_config import TenantConfig
 from connectors.base import Call
 from connectors.outcomes import Ambiguous, Done, NotTaken, Outcome
 from formats.hidden_text import one_line
+from formats.messages import Message, edited
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,10 @@ class Findings:
         return values | ({"verified_name": self.verified_name} if self.verified_name else {})
 
 
+def _broke(check: Check, cause: str) -> Message:
+    return Message("The check of {tool} broke. {rest}", tool=check.tool, rest=cause)
+
+
 class CheckRun:
     def __init__(self, proposal: Proposal, config: TenantConfig) -> None:
         self.proposal, self.checks = proposal, config.checks_of(config.kind_of(proposal))
@@ -86,10 +91,10 @@ class CheckRun:
             try:
                 self._try(check, result)
             except evaluate.ExpressionError as error:
-                result["text"] = f"The check of {check.tool} broke. {one_line(str(error))[:LONGEST]}"
+                result["text"] = _broke(check, one_line(str(error))[:LONGEST])
             except Exception:  # The answer is another system's. Raising would repeat the check for ever, unseen.
                 logger.exception("The check of %s broke on proposal %s", check.tool, self.proposal.pk)
-                result["text"] = f"The check of {check.tool} broke. Its answer could not be read."
+                result["text"] = _broke(check, Message("Its answer could not be read."))
             if check.on_fail == OnFail.REJECT and result["outcome"] != "passed":
                 result["is_required"] = True
             self.findings.results.append(result)
@@ -104,20 +109,25 @@ class CheckRun:
         return self.answers[question]
 
     def _try(self, check: Check, result: Result) -> None:
+        system = check.connection.name
         if not check.connection.is_active:
-            result["text"] = f"Not checked: {check.connection.name} was removed"
+            result["text"] = Message("Not checked: {name} was removed", name=system)
             return
         answer = self._ask(check)
         if isinstance(answer, NotTaken | Ambiguous):
             self.findings.unreachable_since = self.proposal.unreachable_since or timezone.now()
-            result.update({"outcome": "unreachable", "text": f"Not checked: {check.connection.name} is out of reach"})
+            result["outcome"], result["text"] = (
+                "unreachable",
+                Message("Not checked: {name} is out of reach", name=system),
+            )
             return
         if not isinstance(answer, Done) and answer.is_not_found:
-            result.update({"outcome": "failed", "text": f"Not found in {check.connection.name}"})
+            result["outcome"], result["text"] = "failed", Message("Not found in {name}", name=system)
             result["rejects"] = check.on_fail == OnFail.REJECT
             return
         if not isinstance(answer, Done):
-            result["text"] = f"Not checked: {check.connection.name} refused. {one_line(answer.message)[:LONGEST]}"
+            cause = edited(answer.message, lambda text: one_line(text)[:LONGEST])
+            result["text"] = Message("Not checked: {name} refused. {rest}", name=system, rest=cause)
             return
         facts = Facts(check, answer.result, self.proposal.currency)
         result["facts"] = [[path, facts.shown(path)] for path in check.show]
@@ -126,7 +136,7 @@ class CheckRun:
         if passed:
             text = facts.filled(check.ok)
         else:
-            text = facts.filled(check.message) or f"{check.connection.name} does not bear this out"
+            text = facts.filled(check.message) or Message("{name} does not bear this out", name=system)
         try:
             name = evaluate.evaluate(check.customer_name, scope) if check.customer_name else None
         except evaluate.ExpressionError:

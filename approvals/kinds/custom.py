@@ -10,10 +10,11 @@ from django.utils.translation import gettext_lazy
 from approvals.errors import Invalid
 from approvals.kinds.base import BuiltIn, Keys, Payload, Shape, Term, label_of
 from approvals.kinds.fields import parse_id
-from approvals.kinds.line import PLACEHOLDER, Line, Part, as_text, customer_parts, fill
+from approvals.kinds.line import Line, Part, as_text, customer_parts, fill
 from approvals.kinds.schemas import Schema
 from formats import money
 from formats.hidden_text import one_line
+from formats.messages import PLACEHOLDER
 
 ROOM_FOR_A_VALUE = 100  # Characters. A longer one is read in the panel.
 NEVER_EDITED = {"customer_id", "customer_name", "payment_id"}

@@ -1,7 +1,6 @@
 """The sentence on a card, in parts, so that a page can show where each value starts and ends."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,8 +8,7 @@ from typing import Any, Literal
 from django.utils.translation import gettext as _
 
 from formats.hidden_text import has_hidden, one_line
-
-PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+from formats.messages import PLACEHOLDER
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from approvals.lifecycle.write import change, update_without_event
 from approvals.models import WAITING, Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Ambiguous
+from formats.messages import Message
 from tenants.models import Member
 
 LONG_AGO = timedelta(days=30)
@@ -41,7 +42,7 @@ def _refresh(proposal: Proposal, config: TenantConfig) -> None:
     if proposal.is_on_hold and proposal.is_outdated and proposal.state not in WAITING:
         change(proposal, "restored", {"flags": after_a_restore(proposal), "is_outdated": False})
         if proposal.state == State.EXECUTING:
-            call_error = Ambiguous("restored", "It was being sent when the backup was made.")
+            call_error = Ambiguous("restored", Message("It was being sent when the backup was made."))
             end(proposal, State.UNKNOWN, call_error, {"may_have_happened": True, "sent_under_key": True})
     bring_up_to_date(proposal, config)
     if proposal.is_outdated:

@@ -21,9 +21,9 @@ from approvals.lifecycle.withdraw_and_expire import withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State, Verdict
 from approvals.tenant_config import TenantConfig, config_of
+from formats.messages import translated
 from tenants.audit.audit_log import digest
 from tenants.models import Member
-from tenants.retelling import retold
 
 
 def approve(member: Member, proposal_id: UUID, *, version: int, shown_at: datetime | None = None) -> Proposal:
@@ -47,7 +47,7 @@ def edit(
             assessment = _change_terms(proposal, config, member, payload)
         if assessment.obstacle:
             raise Invalid(
-                [("", _("These terms cannot be approved. %s") % retold(assessment.obstacle, proposal.currency))]
+                [("", _("These terms cannot be approved. %s") % translated(assessment.obstacle, proposal.currency))]
             )
         holder = assessment.authority.holder_for(member)
         if holder is None:
@@ -90,7 +90,7 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> P
         require_supervisor(member)
         require_state(proposal, config, version, State.PENDING)
         if proposal.is_on_hold:  # The agent would be told that nothing was done.
-            raise Conflict(retold(ON_HOLD))
+            raise Conflict(translated(ON_HOLD))
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
         record_decision(proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason)
         change(proposal, "rejected", {"state": State.REJECTED}, actor=member, text={"reason": reason})

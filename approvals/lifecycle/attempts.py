@@ -22,6 +22,7 @@ from approvals.models import Kind, Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.base import Call
 from connectors.outcomes import Ambiguous, Blocked, Done, Outcome
+from formats.messages import Message
 from tenants import restore_detection
 from tenants.audit.audit_log import digest
 from tenants.models import Connection
@@ -123,7 +124,11 @@ def _first_call(proposal: Proposal, config: TenantConfig) -> Call | None:
     try:
         return build_call(proposal, config)
     except ExpressionError as error:
-        end(proposal, State.FAILED, Blocked("bad_arguments", f"The arguments could not be built. {error}"))
+        end(
+            proposal,
+            State.FAILED,
+            Blocked("bad_arguments", Message("The arguments could not be built. {said}", said=error)),
+        )
         return None
 
 
@@ -142,11 +147,14 @@ def must_wait(proposal: Proposal) -> bool:
 def _repeated_call(proposal: Proposal, config: TenantConfig) -> Call | None:
     kind, call = config.kind_of(proposal), Call(**(proposal.call or {})["request"])
     if kind.target_digest != proposal.target_digest:
-        call_error = Blocked("target_changed", "The kind's target was changed between two attempts.")
+        call_error = Blocked("target_changed", Message("The kind's target was changed between two attempts."))
     elif objection := obstacle(config.objections_to_target(proposal)):
         call_error = Blocked("target_changed", f"{objection}.")
     elif proposal.may_have_happened and not may_send_again(proposal, kind.connection, call):
-        call_error = Blocked("no_longer_idempotent", "An attempt may have worked, and repeating it is no longer safe.")
+        call_error = Blocked(
+            "no_longer_idempotent",
+            Message("An attempt may have worked, and repeating it is no longer safe."),
+        )
     else:
         return call
     end(proposal, State.UNKNOWN if proposal.may_have_happened else State.FAILED, call_error)
@@ -166,5 +174,7 @@ def lapse(config: TenantConfig, proposal_id: uuid.UUID) -> None:
     with locked(proposal_id) as proposal:
         if proposal.lease and proposal.run_at and proposal.run_at <= timezone.now():
             record_call_error(
-                proposal, config, Ambiguous("lease_lapsed", "The worker stopped in the middle of the call.")
+                proposal,
+                config,
+                Ambiguous("lease_lapsed", Message("The worker stopped in the middle of the call.")),
             )

@@ -11,6 +11,7 @@ from approvals.lifecycle.transitions import as_pending, void_and_raise_version
 from approvals.lifecycle.write import change, update_without_event
 from approvals.models import WAITING, Decision, Proposal, State
 from approvals.tenant_config import TenantConfig
+from formats.messages import joined
 
 # A change to these alone is no event in the proposal's life.
 BOOKKEEPING = {
@@ -55,7 +56,7 @@ def reassess(
     if values.keys() - BOOKKEEPING or assessment.authority.lapsed:
         new = [flag["message"] for flag in assessment.values["flags"] if flag not in proposal.flags]
         found = [result["text"] for result in values.get("check_results", []) if result["text"]]
-        change(proposal, verb, values, text={"reason": " · ".join(new or found)} if new or found else None)
+        change(proposal, verb, values, text={"reason": joined(new or found)} if new or found else None)
     elif values:
         update_without_event(proposal, values)
     return assessment

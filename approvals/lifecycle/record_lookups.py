@@ -14,6 +14,7 @@ from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Done, Indeterminate, Outcome, Refused
+from formats.messages import Message
 
 LEASE = timedelta(minutes=5)  # Longer than two calls' time-outs.
 
@@ -58,5 +59,5 @@ def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     values: Values = {"refused_by_target": True, "may_have_happened": False, "doubt_overruled": False}
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
-        refusal = replace(refusal, message=f"It was accepted, and failed later. {refusal.message}")
+        refusal = replace(refusal, message=Message("It was accepted, and failed later. {rest}", rest=refusal.message))
     end(proposal, State.FAILED, refusal, values)

@@ -12,6 +12,7 @@ from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Ambiguous, CallError, Done, Refused
+from formats.messages import Message
 
 
 def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *, looked_up: bool = False) -> None:
@@ -50,7 +51,7 @@ def record_call_error(proposal: Proposal, config: TenantConfig, call_error: Call
 def end(proposal: Proposal, state: State, call_error: CallError, values: Values | None = None) -> None:
     message = call_error.message
     if state == State.UNKNOWN and not isinstance(call_error, Ambiguous):
-        message += " An earlier attempt may have worked."
+        message = Message("{rest} An earlier attempt may have worked.", rest=message)
     ending = {"state": state, "error": {"code": call_error.code, "message": message}, "needs_attention": True}
     if state == State.UNKNOWN:
         ending["look_at"] = timezone.now()

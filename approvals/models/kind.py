@@ -11,9 +11,10 @@ from approvals.errors import Invalid, cause_of
 from approvals.kinds import BUILT_IN
 from approvals.kinds.base import Payload, Shape, Term
 from approvals.kinds.custom import Extended, Own
-from approvals.kinds.line import PLACEHOLDER, as_text
+from approvals.kinds.line import as_text
 from approvals.kinds.tool_call import TOOL_CALL, ToolCall
 from connectors.recipes import Recipe
+from formats.messages import PLACEHOLDER
 from tenants.audit.audit_log import digest
 from tenants.models import Configuration, Connection, Team, validate_name
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.kind import Kind
 from formats.ids import LONGEST_KEY
+from infra.db.fields import MessagesField
 from tenants.models import Connection, Principal, Team, Tenant, TenantOwned
 
 
@@ -80,7 +81,7 @@ class Proposal(TenantOwned):
     target_digest = models.CharField(max_length=64)
     tool_digest = models.CharField(max_length=64, blank=True)  # Of a held call's tool, as it was when proposed.
     is_outdated = models.BooleanField(default=False)  # Something around it has changed, and the sweep has yet to look.
-    flags = models.JSONField(default=list)
+    flags = MessagesField(default=list)
     # Its approvals are older than an upgrade, which must not void them. The first assessment after the upgrade notes
     # the warnings that it would add, and those are left out for as long as this version stands.
     is_carried_over = models.BooleanField(default=False)
@@ -98,7 +99,7 @@ class Proposal(TenantOwned):
 
     # What its checks found.
     checks_digest = models.CharField(max_length=64, blank=True)  # Of the payload and the checks. Empty without any.
-    check_results = models.JSONField(default=list)
+    check_results = MessagesField(default=list)
     verified_name = models.CharField(max_length=200, blank=True)
     check_at = models.DateTimeField(null=True)
     checked_at = models.DateTimeField(null=True)
@@ -128,7 +129,7 @@ class Proposal(TenantOwned):
     call = models.JSONField(null=True)
     result = models.JSONField(null=True)
     reference = models.CharField(max_length=100, blank=True)  # The provider's, from the result.
-    error = models.JSONField(null=True)
+    error = MessagesField(null=True)
     is_provisional = models.BooleanField(default=False)  # Executed, but the provider has yet to finish it.
     look_at = models.DateTimeField(null=True)  # When to ask the target about it next.
     needs_attention = models.BooleanField(default=False)

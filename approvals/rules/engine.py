@@ -10,6 +10,7 @@ from approvals.cel.variables import variables
 from approvals.flags import Flag
 from approvals.models import Effect, Proposal, Rule
 from approvals.tenant_config import TenantConfig
+from formats.messages import Message
 
 
 @dataclass
@@ -52,7 +53,7 @@ def ruling_on(proposal: Proposal, rules: Sequence[Rule], config: TenantConfig, *
 def _apply(rule: Rule, ruling: Ruling, *, is_broken: bool) -> None:
     """A rule that cannot be evaluated keeps its demands, and neither rejects nor approves."""
     if is_broken:
-        message = f"The rule “{rule.name}” could not be evaluated"
+        message = Message("The rule “{name}” could not be evaluated", name=rule.name)
         ruling.flags.append(Flag(code="rule_error", message=message, source=rule.name))
         if rule.effect != Effect.REQUIRE:
             return

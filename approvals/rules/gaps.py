@@ -8,6 +8,7 @@ from approvals.cel import evaluate
 from approvals.flags import Flag
 from approvals.models import Effect, Kind, Proposal, Rule
 from approvals.tenant_config import TenantConfig
+from formats.messages import Message
 
 Conditions = tuple[str, ...]
 
@@ -52,7 +53,12 @@ def gaps_in(rules: Sequence[Rule], proposal: Proposal, config: TenantConfig) -> 
     relevant = [(rule, conditions) for rule, conditions in each if _may_hold(conditions, **known)]
     strict = [conditions for rule, conditions in relevant if rule.effect in (Effect.REQUIRE, Effect.REJECT)]
     if _is_uncovered(strict, proposal.currency, known):
-        flags.append(Flag(code="uncovered_currency", message=f"No rule covers amounts in {proposal.currency}"))
+        flags.append(
+            Flag(
+                code="uncovered_currency",
+                message=Message("No rule covers amounts in {currency}", currency=proposal.currency),
+            )
+        )
     if not proposal.customer and any(_reads(conditions, "customer_total_30d") for _rule, conditions in relevant):
-        flags.append(Flag(code="no_customer", message="It names no customer, so their total is not known"))
+        flags.append(Flag(code="no_customer", message=Message("It names no customer, so their total is not known")))
     return flags

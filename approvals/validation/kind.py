@@ -6,10 +6,10 @@ from django.utils.translation import gettext as _
 
 from approvals.cel import evaluate
 from approvals.cel.variables import sample_action_variables
-from approvals.kinds.line import PLACEHOLDER
 from approvals.models import Kind
 from approvals.models.kind import VERDICTS
 from approvals.validation import refuse
+from formats.messages import PLACEHOLDER
 from tenants.models.tool import validate_offered
 
 LONGEST_REJECT_REASON = 200

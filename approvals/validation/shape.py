@@ -4,10 +4,10 @@ from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, SchemaError
 
 from approvals.kinds import BUILT_IN
-from approvals.kinds.line import PLACEHOLDER
 from approvals.kinds.schemas import faults_against
 from approvals.models import Kind, Proposal
 from approvals.validation import refuse
+from formats.messages import PLACEHOLDER
 
 ROLES = ("subject", "customer", "amount", "currency")
 

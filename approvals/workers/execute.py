@@ -12,6 +12,7 @@ from approvals.actions.retry_schedule import LEASE_MARGIN
 from approvals.checks.running import CheckRun
 from approvals.tenant_config import current_config
 from connectors.outcomes import NotTaken, Outcome
+from formats.messages import Message
 from infra.db.connections import release_database
 from infra.db.errors import DATABASE_DOWN
 
@@ -39,7 +40,7 @@ def attempt(tenant_id: int, proposal_id: UUID) -> None:
     call_ends_at = timezone.now().timestamp() + claim.connection.timeout_seconds
     if call_ends_at > (claim.lapses_at - LEASE_MARGIN / 2).timestamp():
         # This process was frozen after claiming. A person may by now have been asked what happened.
-        outcome: Outcome = NotTaken("worker_stalled", "The worker stalled before it sent anything.")
+        outcome: Outcome = NotTaken("worker_stalled", Message("The worker stalled before it sent anything."))
     else:
         outcome = judged(claim.connection.connector.act(claim.call), claim.kind)
     _record(tenant_id, claim, outcome)

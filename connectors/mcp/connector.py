@@ -25,6 +25,7 @@ from connectors.outcomes import (
 )
 from connectors.tool_results import Definition
 from formats.json_values import json_or_none
+from formats.messages import Message
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -97,9 +98,15 @@ class McpConnector(Connector):
         if not isinstance(listed, Done):
             return listed
         if call.tool not in listed.result:
-            return Blocked("tool_changed", f"{self.connection.name} no longer offers {call.tool}")
+            return Blocked(
+                "tool_changed",
+                Message("{name} no longer offers {tool}", name=self.connection.name, tool=call.tool),
+            )
         if listed.result[call.tool] != call.definition:
-            return Blocked("tool_changed", f"{call.tool} has changed, and an admin has yet to accept that")
+            return Blocked(
+                "tool_changed",
+                Message("{tool} has changed, and an admin has yet to accept that", tool=call.tool),
+            )
         return None
 
     async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
@@ -119,7 +126,9 @@ class McpConnector(Connector):
     async def probe(self, transport: TrackedTransport) -> Outcome:
         outcome = await _judged(transport, self._in_own_session(transport, _list_tools))
         if isinstance(outcome, Done):
-            transport.outcome = outcome = Done(f"Its tools are: {', '.join(outcome.result) or 'none'}.")
+            transport.outcome = outcome = Done(
+                Message("Its tools are: {tools}.", tools=", ".join(outcome.result) or "none")
+            )
         return outcome
 
     @property
@@ -154,14 +163,14 @@ def _outcome_of_error(code: int, said: str, transport: TrackedTransport, *, erro
     # Servers send an error that was raised inside a tool under these statuses too, and the tool may have acted first.
     may_be_the_tools = transport.sent and transport.status in (400, 404, 422) and transport.is_json
     if may_be_the_tools and not errors_are_refusals and code not in REFUSED_BY_THE_TRANSPORT:
-        call_error: CallError = Ambiguous("tool_error", f"The server said: {said}")
+        call_error: CallError = Ambiguous("tool_error", Message("The server said: {said}", said=said))
     elif transport.status is not None and transport.status >= 300:
         # The status is the transport's, so a 404 says nothing of the record that was asked for.
         call_error = replace(
             error_from_status(transport.status, said=said, retry_after=transport.retry_after), status=None
         )
     elif errors_are_refusals and code in UNKNOWN_TOOL_OR_BAD_ARGUMENTS:
-        call_error = Refused("tool_error", f"The server said: {said}")
+        call_error = Refused("tool_error", Message("The server said: {said}", said=said))
     else:
-        call_error = Ambiguous("unclear_answer", f"The MCP exchange failed: {said}")
+        call_error = Ambiguous("unclear_answer", Message("The MCP exchange failed: {said}", said=said))
     return call_error if transport.sent else never_sent(call_error, "handshake_failed")

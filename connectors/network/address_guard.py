@@ -10,13 +10,20 @@ import httpcore2
 import httpx2
 from django.conf import settings
 
+from formats.messages import Message
+
 ANY = "*"  # A part of an address that an argument fills.
 NAT64 = IPv6Network("64:ff9b::/96")
 
 
 class AddressRefused(OSError):
     def __init__(self, address: str) -> None:
-        super().__init__(f"{address} is not a public address. To reach it, add its network to MEHET_ALLOWED_NETWORKS.")
+        super().__init__(
+            Message(
+                "{address} is not a public address. To reach it, add its network to MEHET_ALLOWED_NETWORKS.",
+                address=address,
+            )
+        )
 
 
 def is_allowed(address: IPv4Address | IPv6Address, networks: Iterable[IPv4Network | IPv6Network]) -> bool:

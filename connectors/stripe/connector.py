@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
@@ -13,6 +14,7 @@ from connectors.outcomes import Blocked, Done, Indeterminate, Outcome, Refused, 
 from connectors.recipes import Recipe
 from connectors.stripe.units import Unpayable, from_stripe, to_stripe
 from connectors.tool_results import definition
+from formats.messages import Message
 
 if TYPE_CHECKING:
     from stripe import Refund, StripeClient
@@ -64,10 +66,22 @@ async def _refund_under_key(api: "StripeClient", call: Call) -> "Refund | None":
 def _outcome_of(refund: "Refund") -> Outcome:
     if refund.status in ("failed", "canceled"):
         why = refund.to_dict().get("failure_reason") or "no reason given"
-        return Refused("refund_failed", f"Stripe reports refund {refund.id} as {refund.status}: {why}.")
+        return Refused(
+            "refund_failed",
+            Message(
+                "Stripe reports refund {id} as {status}: {said}.",
+                id=refund.id,
+                status=refund.status,
+                said=why,
+            ),
+        )
     if refund.status == "requires_action":
         return Indeterminate(
-            "requires_action", f"Stripe pays refund {refund.id} only once the customer has given their bank details."
+            "requires_action",
+            Message(
+                "Stripe pays refund {id} only once the customer has given their bank details.",
+                id=refund.id,
+            ),
         )
     if refund.status not in ("succeeded", "pending"):
         return Indeterminate("unclear_answer", f"Stripe reports refund {refund.id} as {refund.status}: a new status.")
@@ -100,18 +114,22 @@ class StripeConnector(Connector):
             _PAYMENT
             | {
                 "holds": "amount <= double(facts.refundable)",
-                "ok": "{refundable} refundable",
-                "message": "Only {refundable} is refundable",
+                "ok": gettext_noop("{refundable} refundable"),
+                "message": gettext_noop("Only {refundable} is refundable"),
                 "show": ["payment", "description", "customer", "paid", "refunded", "refundable"],
                 "amounts": ["paid", "refunded"],
                 "customer_name": "facts.name",
             },
             _PAYMENT
-            | {"holds": "currency == facts.currency", "message": "The payment was in {currency}", "on_fail": "reject"},
+            | {
+                "holds": "currency == facts.currency",
+                "message": gettext_noop("The payment was in {currency}"),
+                "on_fail": "reject",
+            },
             _PAYMENT
             | {
                 "holds": "!has(payload.customer_id) || payload.customer_id in facts.customer_ids",
-                "message": "Stripe does not have this payment as this customer's",
+                "message": gettext_noop("Stripe does not have this payment as this customer's"),
             },
         ],
     )
@@ -159,7 +177,7 @@ class StripeConnector(Connector):
             await api.v1.refunds.list_async({"limit": 1})
             await api.v1.charges.list_async({"limit": 1})
             await api.v1.payment_intents.list_async({"limit": 1})
-            return Done("The key can read payments and refunds. Whether it may refund was not tried.")
+            return Done(Message("The key can read payments and refunds. Whether it may refund was not tried."))
 
         return await self._with_api(transport, list_each)
 

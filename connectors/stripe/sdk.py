@@ -7,6 +7,7 @@ import stripe
 
 from connectors.network.client import TrackedTransport
 from connectors.outcomes import Ambiguous, CallError, Indeterminate, NotTaken, Refused, error_from_status
+from formats.messages import Message
 
 stripe.enable_telemetry = False
 
@@ -36,7 +37,7 @@ def trouble_of(error: stripe.StripeError) -> CallError:
     status, said, headers = error.http_status or 0, error.user_message or "", error.headers or {}
     should_retry = headers.get("Stripe-Should-Retry")
     if status < 300:
-        return Ambiguous("cut_reply", "Stripe's answer could not be read.")
+        return Ambiguous("cut_reply", Message("{name}'s answer could not be read.", name="Stripe"))
     call_error = error_from_status(status, said=said, retry_after=headers.get("Retry-After", ""))
     # A rate limit can come as a 400, and the SDK then drops its code.
     if isinstance(error, stripe.RateLimitError) or (isinstance(call_error, Refused) and should_retry == "true"):

@@ -18,8 +18,8 @@ from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST
 from approvals.tenant_config import TenantConfig
 from formats.durations import span_of
 from formats.hidden_text import one_line
+from formats.messages import translated
 from tenants.models import Member
-from tenants.retelling import retold
 
 
 class Card:
@@ -89,7 +89,7 @@ class Card:
         return bool(self.proposal.flags) or not self.line.is_complete
 
     def told(self, stored: str) -> str:
-        return one_line(retold(stored, self.proposal.currency))
+        return one_line(translated(stored, self.proposal.currency))
 
     @property
     def target(self) -> str:

@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
+from formats.messages import translated
 from tenants.models import AuditEvent
-from tenants.retelling import retold
 
 SENTENCES = {
     "submitted": _("{who} proposed it"),
@@ -65,6 +65,6 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
             who = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
             who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
-            note = text.get("reason", "") if event.actor_id else retold(text.get("reason", ""), proposal.currency)
+            note = text.get("reason", "") if event.actor_id else translated(text.get("reason", ""), proposal.currency)
             moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))
     return moments

@@ -1,8 +1,8 @@
 from django import template
 
 from formats import hidden_text
+from formats.messages import translated
 from pages.queue.chips import chips_of
-from tenants.retelling import retold
 
 register = template.Library()
 
@@ -12,5 +12,5 @@ def revealed(value: object) -> str:
     return hidden_text.revealed(str(value))
 
 
-register.filter("retold", retold)
+register.filter("translated", translated)
 register.filter("chips", chips_of)

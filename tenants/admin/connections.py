@@ -11,13 +11,13 @@ from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from connectors import CONNECTORS, CREDENTIALS
 from connectors.outcomes import Done
+from formats.messages import translated
 from infra import encryption
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.brakes import status, switch
 from tenants.admin.fields import LinesField, PairsField, secret_field
 from tenants.admin.forms import ConfigurationForm
 from tenants.models import Connection, Tool
-from tenants.retelling import retold
 
 # The inputs that only some types of connection have.
 TYPES_WITH = {
@@ -126,13 +126,13 @@ class ConnectionAdmin(ConfigurationAdmin):
             outcome = connection.connector.test()
             if isinstance(outcome, Done) and outcome.is_provisional:
                 said = _("%(name)s can be reached, but that does not show that its credentials are right. %(said)s")
-                messages.warning(request, said % {"name": connection, "said": retold(outcome.result)})
+                messages.warning(request, said % {"name": connection, "said": translated(outcome.result)})
             elif isinstance(outcome, Done):
                 messages.success(
-                    request, _("%(name)s works. %(said)s") % {"name": connection, "said": retold(outcome.result)}
+                    request, _("%(name)s works. %(said)s") % {"name": connection, "said": translated(outcome.result)}
                 )
             else:
-                messages.error(request, f"{connection}: {retold(outcome.message)}")
+                messages.error(request, f"{connection}: {translated(outcome.message)}")
 
     @action(description=_("Save and test"))  # type: ignore[untyped-decorator]
     def save_and_test(self, request: Any, connection: Connection) -> None:

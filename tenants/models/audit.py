@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from infra.db.fields import MessagesField
 from tenants.models.people import Principal
 from tenants.models.tenant import Tenant, TenantOwned
 
@@ -35,7 +36,7 @@ class AuditText(TenantOwned):
 
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+", db_index=False)
     event = models.OneToOneField(AuditEvent, models.PROTECT, primary_key=True, related_name="text")
-    content = models.JSONField()
+    content = MessagesField()
 
     def __str__(self) -> str:
         return f"Text of event {self.event_id}"
