@@ -16,6 +16,7 @@ from connectors.outcomes import Blocked, Done, Outcome
 from infra.db import sql
 from infra.jobs.enqueue import enqueue
 from infra.jobs.fairness import due_per_group
+from infra.jobs.lease import Lease, back_off, due
 
 DELIVER = "agents.deliver_callback"
 BACK_OFF_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * 3600, 5 * 3600, 16 * 3600, 24 * 3600, 24 * 3600)  # Three days.
@@ -42,18 +43,17 @@ def note_settling(proposal: Proposal, **kwargs: Any) -> None:
 
 
 def dispatch_due() -> None:
-    due = Callback.of_all_tenants().filter(due_at__lte=timezone.now()).exclude(agent__callback__is_paused=True)
-    for row in due_per_group(due, by="due_at", for_each="agent", most=PER_AGENT):
+    waiting = due(Callback.of_all_tenants()).exclude(agent__callback__is_paused=True)
+    for row in due_per_group(waiting, by="due_at", for_each="agent", most=PER_AGENT):
         dispatch(*row)
 
 
 def deliver(callback_id: UUID) -> None:
-    due = Callback.objects.filter(pk=callback_id, due_at__lte=timezone.now())
-    callback = due.select_related("agent__callback", "proposal").first()
+    callback = due(Callback.objects.filter(pk=callback_id)).select_related("agent__callback", "proposal").first()
     if callback is None or ((connection := callback.agent.callback) and connection.is_paused):
         return
-    lapses_at = timezone.now() + timedelta(seconds=connection.timeout_seconds if connection else 0) + LEASE_MARGIN
-    if not due.filter(attempts=callback.attempts).update(due_at=lapses_at, attempts=callback.attempts + 1):
+    lease, timeout = Lease(callback), timedelta(seconds=connection.timeout_seconds if connection else 0)
+    if not lease.take(timeout + LEASE_MARGIN, attempts=callback.attempts + 1):
         return
     outcome: Outcome
     if connection is None or not callback.agent.is_active:
@@ -63,7 +63,7 @@ def deliver(callback_id: UUID) -> None:
     else:
         call = Call(key=str(callback.pk), body=callback.body, traceparent=callback.proposal.traceparent)
         outcome = connection.connector.act(call)
-    Callback.objects.filter(pk=callback_id, due_at=lapses_at).update(**_after(callback, outcome))
+    lease.update(**_after(callback, outcome))
 
 
 def _after(callback: Callback, outcome: Outcome) -> dict[str, Any]:
@@ -75,10 +75,10 @@ def _after(callback: Callback, outcome: Outcome) -> dict[str, Any]:
     values = {"log": [*callback.log, entry][-MOST_LOGGED:], "due_at": None}
     if isinstance(outcome, Done):
         return values | {"state": Callback.State.DELIVERED}
-    if outcome.status == GONE or callback.attempts >= len(BACK_OFF_SECONDS):
+    delay = back_off(BACK_OFF_SECONDS, callback.attempts)
+    if outcome.status == GONE or delay is None:
         return values | {"state": Callback.State.GIVEN_UP}
-    pause = max(BACK_OFF_SECONDS[callback.attempts], min(outcome.retry_after, LONGEST_RETRY_AFTER))
-    return values | {"due_at": now + timedelta(seconds=pause)}
+    return values | {"due_at": now + max(delay, timedelta(seconds=min(outcome.retry_after, LONGEST_RETRY_AFTER)))}
 
 
 def resend(callback: Callback) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from approvals.changes import Changes
 from approvals.models import Proposal
 from formats.folding import folded
 from formats.hidden_text import one_line
@@ -40,7 +41,7 @@ def reference_in(result: Any) -> str:
     )[:100]
 
 
-def columns_after(proposal: Proposal, values: dict[str, Any], remark: str = "") -> dict[str, str]:
-    columns = {"reference": reference_in(values["result"])} if "result" in values else {}
+def columns_after(proposal: Proposal, values: Changes, remark: str = "") -> Changes:
+    columns: Changes = {"reference": reference_in(values["result"])} if "result" in values else {}
     text = with_words(proposal.search_text, values.get("payload"), values.get("verified_name"), columns, remark)
-    return columns | ({"search_text": text} if text != proposal.search_text else {})
+    return columns | {"search_text": text} if text != proposal.search_text else columns

@@ -1,14 +1,13 @@
 """Mail about accounts. It is stored first, and sent by a pool of its own, so a dead server delays nothing else."""
 
 import logging
-from datetime import timedelta
 
 from django.core.mail import EmailMessage
-from django.utils import timezone
 
 from infra import encryption
 from infra.db.connections import release_database
 from infra.jobs.enqueue import enqueue
+from infra.jobs.lease import Lease, back_off, due
 from tenants.invitations import invitation
 from tenants.models import Mail, Member
 
@@ -32,7 +31,7 @@ def invite(member: Member) -> None:
 
 
 def dispatch_due() -> None:
-    for pk in Mail.objects.filter(due_at__lte=timezone.now()).order_by("due_at").values_list("pk", flat=True)[:8]:
+    for pk in due(Mail.objects.all()).values_list("pk", flat=True)[:8]:
         enqueue(SEND, pk, queue="mail")
 
 
@@ -44,15 +43,13 @@ def send_now(to: str, subject: str, body: str) -> None:
 
 def deliver(mail_id: int) -> None:
     stored = Mail.objects.filter(pk=mail_id)
-    due = stored.filter(due_at__lte=timezone.now())
-    if (mail := due.select_related("invited__user", "invited__tenant").first()) is None:
+    if (mail := due(stored).select_related("invited__user", "invited__tenant").first()) is None:
         return
-    if mail.attempts >= len(BACK_OFF_SECONDS):
+    if (delay := back_off(BACK_OFF_SECONDS, mail.attempts)) is None:
         logger.error("Mail %s was given up", mail_id)
         stored.delete()
         return
-    next_at = timezone.now() + timedelta(seconds=BACK_OFF_SECONDS[mail.attempts])
-    if not due.update(attempts=mail.attempts + 1, due_at=next_at):
+    if not Lease(mail).take(delay, attempts=mail.attempts + 1):
         return
     try:
         send_now(**invitation(mail.invited) if mail.invited else encryption.decrypt(mail.encrypted_message))

@@ -4,13 +4,13 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from django.utils import timezone
 
 from approvals.assessment.authority import Authority
 from approvals.assessment.totals_and_duplicates import RelatedProposals
 from approvals.assessment.upgrade_waiver import Waiver
+from approvals.changes import Changes
 from approvals.checks.results import flags_of
 from approvals.flags import Flag, obstacle
 from approvals.models import Decision, Proposal
@@ -20,15 +20,13 @@ from approvals.tenant_config import TenantConfig
 from formats.messages import Message
 from tenants.audit.audit_log import digest
 
-Values = dict[str, Any]
-
 ON_HOLD = Message("On hold after a restore from a backup, until an admin releases it")
 RESTORED = Message("Restored from a backup, so it may have been carried out already")
 
 
 @dataclass(frozen=True)
 class Assessment:
-    values: Values  # The columns as they should be.
+    values: Changes  # The columns as they should be.
     ruling: Ruling
     authority: Authority
     has_new_warning: bool
@@ -45,16 +43,17 @@ class Assessment:
 def assess(
     proposal: Proposal,
     config: TenantConfig,
-    changes: Values | None = None,
+    changes: Changes | None = None,
     *,
     approvals: Sequence[Decision] = (),
     entering: bool = False,
     may_be_automatic: bool = False,
 ) -> Assessment:
     """Assesses the proposal as it would be with `changes`, which the result's values include."""
-    draft, values, kind = copy.copy(proposal), {}, config.kind_of(proposal)
+    draft, kind = copy.copy(proposal), config.kind_of(proposal)
+    values: Changes = {}
 
-    def take(more: Values) -> None:
+    def take(more: Changes) -> None:
         values.update(more)
         vars(draft).update(more)
 
@@ -100,19 +99,19 @@ def after_a_restore(draft: Proposal) -> list[Flag]:
     return [Flag(code="restored", message=RESTORED)] if draft.restored_at else []
 
 
-def _deadline(draft: Proposal, due_in: int | None) -> Values:
+def _deadline(draft: Proposal, due_in: int | None) -> Changes:
     due_at = draft.expires_at
     if due_in:
         due_at = min(due_at, draft.queued_at + timedelta(seconds=due_in))
     return {"due_at": due_at, "is_escalated": draft.is_escalated and due_at <= timezone.now()}
 
 
-def _checks_to_run(draft: Proposal, config: TenantConfig, *, entering: bool) -> Values:
+def _checks_to_run(draft: Proposal, config: TenantConfig, *, entering: bool) -> Changes:
     """Results belong to one payload and one set of checks, and are dropped when either changes."""
     checks = config.checks_of(config.kind_of(draft))
     wanted = digest([draft.payload, [check.fingerprint for check in checks]]) if checks else ""
     check_at = timezone.now() if checks else None
     if checks and wanted == draft.checks_digest:
         return {"check_at": check_at} if entering else {}
-    nothing_yet: Values = {"check_results": [], "checked_at": None, "unreachable_since": None}
+    nothing_yet: Changes = {"check_results": [], "checked_at": None, "unreachable_since": None}
     return nothing_yet | {"checks_digest": wanted, "check_at": check_at} | ({} if checks else {"verified_name": ""})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
+from approvals.changes import Changes
 from approvals.errors import Conflict, NotAllowed, Refusal
 from approvals.models import Decision, Proposal
 from approvals.tenant_config import TenantConfig
@@ -116,7 +117,7 @@ class Authority:
             authority = authority.with_approval(*max(ranked)[-2:])
         return not authority.outstanding
 
-    def columns(self) -> dict[str, str | bool]:
+    def columns(self) -> Changes:
         """What the queues filter by."""
         is_stuck = not self.is_reachable()
         watching = {member.pk for member, _holder in self.candidates}

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.changes import Changes
 from approvals.flags import Flag
 from approvals.models import COMMITTED, Decision, Proposal, State, Verdict
 from formats.messages import Message
@@ -94,7 +95,7 @@ class RelatedProposals:
         rows = sql.run_named(SUMMARIES, identity(proposal) | times | {"currency": proposal.currency, "named": named})
         self.subject, self.customer = (Summary(*row[:-1]) for row in rows)
 
-    def totals(self) -> dict[str, int]:
+    def totals(self) -> Changes:
         """The subject's count for the customer too, whomever they name, so that no spelling slips under a total."""
         by_subject = (self.proposal.amount_minor or 0) + self.subject.total
         by_customer = by_subject + self.customer.total

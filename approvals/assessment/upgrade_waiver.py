@@ -1,7 +1,6 @@
 """An upgrade voids no approval. So it adds no warning to a version that has one, and lowers no demand."""
 
-from typing import Any
-
+from approvals.changes import Changes
 from approvals.flags import Flag
 from approvals.models import Proposal
 
@@ -25,11 +24,12 @@ class Waiver:
                 self.waived.append(flag)
         return [flag for flag in flags if flag not in self.waived]
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> Changes:
         if not self.draft.is_carried_over:
             return {}
-        demand = {
+        demand: Changes = {
             "approvals_needed": max(self.stored.approvals_needed, self.draft.approvals_needed),
             "teams_needed": sorted({*self.stored.teams_needed, *self.draft.teams_needed}),
         }
-        return {"waived_flags": self.waived} | (demand if self.has_same_rules else {})
+        waived: Changes = {"waived_flags": self.waived}
+        return waived | demand if self.has_same_rules else waived

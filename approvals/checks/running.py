@@ -4,13 +4,13 @@ import json
 import logging
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.utils import timezone
 from django.utils.functional import cached_property
 
 from approvals.cel import evaluate
 from approvals.cel.variables import variables
+from approvals.changes import Changes
 from approvals.checks.facts import LONGEST, Facts
 from approvals.checks.results import Result
 from approvals.models import Check, OnFail, Proposal
@@ -51,7 +51,7 @@ class Findings:
             return timezone.now() + BROKEN_PAUSE if is_blocked else None
         return timezone.now() + min(max((timezone.now() - self.unreachable_since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
 
-    def columns(self, earlier: list[Result], *, is_pending: bool) -> dict[str, Any]:
+    def columns(self, earlier: list[Result], *, is_pending: bool) -> Changes:
         def is_silence(result: Result) -> bool:
             """It neither raises a warning yet, nor clears one. But nobody may approve past a required check."""
             return result["outcome"] == "unreachable" and not (is_pending and result.get("is_required"))
@@ -61,10 +61,14 @@ class Findings:
             last_word = {result["check"]: result for result in earlier}
             kept = (last_word.get(each["check"]) if is_silence(each) else each for each in results)
             results = [result for result in kept if result]
-        values = {"check_results": results, "check_at": self.try_again_at, "unreachable_since": self.unreachable_since}
+        values: Changes = {
+            "check_results": results,
+            "check_at": self.try_again_at,
+            "unreachable_since": self.unreachable_since,
+        }
         if self.unreachable_since is None:
             return values | {"checked_at": timezone.now(), "verified_name": self.verified_name}
-        return values | ({"verified_name": self.verified_name} if self.verified_name else {})
+        return values | {"verified_name": self.verified_name} if self.verified_name else values
 
 
 def _broke(check: Check, cause: str) -> Message:

@@ -6,7 +6,8 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.assessment.assess import Values, after_a_restore
+from approvals.assessment.assess import after_a_restore
+from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.reassessment import bring_up_to_date, requeue
 from approvals.lifecycle.record_outcomes import end
@@ -56,7 +57,7 @@ def release(config: TenantConfig, proposal_id: UUID, *, was_carried_out: bool, a
             return
         _refresh(proposal, config)
         proposal.is_on_hold = False
-        values: Values = {"is_on_hold": False, "flags": after_a_restore(proposal)}
+        values: Changes = {"is_on_hold": False, "flags": after_a_restore(proposal)}
         if was_carried_out and proposal.state != State.EXECUTED:
             values |= {"state": State.EXECUTED, "version": proposal.version + 1, "error": None}
             values |= {"needs_attention": False, "may_have_happened": False, "sent_under_key": True}

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import datetime
+from typing import cast
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from approvals.assessment.assess import ON_HOLD, Assessment
 from approvals.assessment.authority import Authority
+from approvals.changes import Changes
 from approvals.editing import edited_payload
 from approvals.errors import Conflict, Invalid, Outdated
 from approvals.kinds.base import Payload
@@ -62,8 +64,8 @@ def _change_terms(proposal: Proposal, config: TenantConfig, member: Member, payl
     if proposal.sent_under_key:
         raise Invalid([("", _("These terms were sent once already, and may have been acted on. They cannot change."))])
     before = proposal.payload
-    terms = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
-    assessment = requeue(proposal, config, terms | asdict(config.kind_of(proposal).shape.keys(payload)))
+    terms: Changes = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
+    assessment = requeue(proposal, config, terms | cast(Changes, asdict(config.kind_of(proposal).shape.keys(payload))))
     change(proposal, "edited", assessment.values, actor=member, text={"before": before, "after": payload})
     return assessment
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals.actions.request import build_call
 from approvals.actions.retry_schedule import LEASE_MARGIN, may_send_again
 from approvals.cel.evaluate import ExpressionError
+from approvals.changes import Changes
 from approvals.checks.running import Findings, time_needed
 from approvals.flags import obstacle
 from approvals.lifecycle import queries
@@ -76,7 +77,7 @@ def claim(
             return None
         kind, lease, now = config.kind_of(proposal), uuid.uuid4(), timezone.now()
         lapses_at = now + timedelta(seconds=kind.connection.timeout_seconds) + LEASE_MARGIN
-        values = {
+        values: Changes = {
             "state": State.EXECUTING,
             "lease": lease,
             "run_at": lapses_at,

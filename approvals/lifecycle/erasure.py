@@ -1,11 +1,12 @@
 """Takes personal data out of a settled proposal. What the books need stays: amount, subject, dates and reference."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Decision, Kind, Proposal, State
@@ -54,17 +55,25 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
         subject = proposal.subject if _keeps_subject(kind) else ""
         # A refund can still come back, and the request by which Mehet asks holds only the payment and the amount.
         is_watched = proposal.look_at and proposal.connection.connector.may_fail_late
-        update_without_event(
-            proposal,
-            dict.fromkeys(["rationale", "customer", "customer_key", "verified_name"], "")
-            | dict.fromkeys(["result", "waived_flags", *([] if is_watched else ["call", "look_at"])])
-            | {"evidence": [], "metadata": {}, "flags": [], "check_results": []}
-            | {"subject": subject, "subject_key": subject and proposal.subject_key}
-            | {"payload": _impersonal(proposal.payload, kind)}
-            | {"original_payload": original and _impersonal(original, kind)}
-            | {"error": proposal.error and proposal.error | {"message": ERASED}}
-            | {"search_text": with_words("", subject, proposal.reference)},
-        )
+        values: Changes = {
+            "rationale": "",
+            "customer": "",
+            "customer_key": "",
+            "verified_name": "",
+            "result": None,
+            "waived_flags": None,
+            "evidence": [],
+            "metadata": {},
+            "flags": [],
+            "check_results": [],
+            "subject": subject,
+            "subject_key": subject and proposal.subject_key,
+            "payload": _impersonal(proposal.payload, kind),
+            "original_payload": original and _impersonal(original, kind),
+            "error": proposal.error and proposal.error | {"message": ERASED},
+            "search_text": with_words("", subject, proposal.reference),
+        }
+        update_without_event(proposal, values if is_watched else values | {"call": None, "look_at": None})
         Decision.objects.filter(proposal=proposal).update(line=ERASED, reason="")
         _texts_of(proposal).delete()
         change(proposal, "erased", {"erased_at": timezone.now(), "needs_attention": False})
@@ -92,7 +101,7 @@ def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
                 values[column] = payload | {
                     name: map_texts(payload[name], mentions.erased) for name in PROSE & payload.keys()
                 }
-        update_without_event(proposal, values)
+        update_without_event(proposal, cast(Changes, values))
         for decision in Decision.objects.filter(proposal=proposal):
             decision.line, decision.reason = mentions.erased(decision.line), mentions.erased(decision.reason)
             decision.save(update_fields=["line", "reason"])

@@ -1,10 +1,12 @@
 """Brings a waiting proposal in line with the configuration and with its neighbours."""
 
+from typing import cast
 from uuid import UUID
 
 from django.utils import timezone
 
-from approvals.assessment.assess import Assessment, Values, assess
+from approvals.assessment.assess import Assessment, assess
+from approvals.changes import Changes, Verb
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.queries import standing_approvals
 from approvals.lifecycle.transitions import as_pending, void_and_raise_version
@@ -20,7 +22,7 @@ BOOKKEEPING = {
 }
 
 
-def requeue(proposal: Proposal, config: TenantConfig, changes: Values | None = None) -> Assessment:
+def requeue(proposal: Proposal, config: TenantConfig, changes: Changes | None = None) -> Assessment:
     """Voids its approvals, and assesses it as a new version in the queue. The caller writes that."""
     return assess(
         proposal, config, (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal), entering=True
@@ -28,7 +30,7 @@ def requeue(proposal: Proposal, config: TenantConfig, changes: Values | None = N
 
 
 def reassess(
-    proposal: Proposal, config: TenantConfig, changes: Values | None = None, *, verb: str = "reassessed"
+    proposal: Proposal, config: TenantConfig, changes: Changes | None = None, *, verb: Verb = "reassessed"
 ) -> Assessment:
     """The caller holds the subject's lock. It never completes an approval, which only a person's act does."""
     changes, approvals = changes or {}, standing_approvals(proposal)
@@ -50,7 +52,8 @@ def reassess(
         verb = "authority_lost"
         Decision.objects.filter(pk__in=[approval.pk for approval in lapsed]).update(voided=True)
 
-    values = {name: value for name, value in assessment.values.items() if getattr(proposal, name) != value}
+    differing = {name: value for name, value in assessment.values.items() if getattr(proposal, name) != value}
+    values = cast(Changes, differing)
     if proposal.state == State.APPROVED and not goes_back:
         values.pop("audience", None)  # Nobody is left to ask, and those who saw it may still want to undo it.
     if values.keys() - BOOKKEEPING or assessment.authority.lapsed:
@@ -80,5 +83,5 @@ def escalate(config: TenantConfig, proposal_id: UUID) -> None:
     with locked(proposal_id) as proposal:
         bring_up_to_date(proposal, config)  # Its deadline may have moved.
         if proposal.state == State.PENDING and not proposal.is_escalated and proposal.due_at <= timezone.now():
-            verb = "escalated" if config.kind_of(proposal).escalate_to_id else "overdue"
+            verb: Verb = "escalated" if config.kind_of(proposal).escalate_to_id else "overdue"
             reassess(proposal, config, {"is_escalated": True}, verb=verb)

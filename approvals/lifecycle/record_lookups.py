@@ -7,7 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals.actions.lookup_schedule import next_look
-from approvals.assessment.assess import Values
+from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
 from approvals.lifecycle.write import change, update_without_event
@@ -41,7 +41,7 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
         elif isinstance(found, Done) and proposal.state != State.EXECUTING:
             succeed(proposal, config, proposal.key, found, looked_up=True)
         elif isinstance(found, Indeterminate) and proposal.is_provisional:
-            doubt: Values = {"result": None, "is_provisional": False, "may_have_happened": True}
+            doubt: Changes = {"result": None, "is_provisional": False, "may_have_happened": True}
             end(proposal, State.UNKNOWN, found, doubt)
         is_final = proposal.state == State.EXECUTED and not proposal.is_provisional
         look_at = next_look(
@@ -56,7 +56,7 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
 
 def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     """Also where a person has said so already, since only the target's word gives a retry a new key."""
-    values: Values = {"refused_by_target": True, "may_have_happened": False, "doubt_overruled": False}
+    values: Changes = {"refused_by_target": True, "may_have_happened": False, "doubt_overruled": False}
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
         refusal = replace(refusal, message=Message("It was accepted, and failed later. {rest}", rest=refusal.message))

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from approvals.actions.lookup_schedule import next_look
 from approvals.actions.retry_schedule import next_step
-from approvals.assessment.assess import Values
+from approvals.changes import Changes, Verb
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
@@ -25,7 +25,7 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
         return
     # Anywhere but here, people have been told something else, and may have acted on it.
     late = previous != (State.UNKNOWN if looked_up else State.EXECUTING) or not same_key
-    values: Values = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
+    values: Changes = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
     look_at = next_look(proposal, config, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
     values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
     if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
@@ -36,7 +36,7 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
 
 def record_call_error(proposal: Proposal, config: TenantConfig, call_error: CallError) -> None:
     step = next_step(proposal, config.kind_of(proposal).connection, call_error)
-    values: Values = {
+    values: Changes = {
         "may_have_happened": proposal.may_have_happened or isinstance(call_error, Ambiguous),
         "sent_under_key": proposal.sent_under_key or call_error.reached_target,
     }
@@ -48,13 +48,14 @@ def record_call_error(proposal: Proposal, config: TenantConfig, call_error: Call
         end(proposal, step, call_error, values)
 
 
-def end(proposal: Proposal, state: State, call_error: CallError, values: Values | None = None) -> None:
+def end(proposal: Proposal, state: State, call_error: CallError, values: Changes | None = None) -> None:
     message = call_error.message
     if state == State.UNKNOWN and not isinstance(call_error, Ambiguous):
         message = Message("{rest} An earlier attempt may have worked.", rest=message)
-    ending = {"state": state, "error": {"code": call_error.code, "message": message}, "needs_attention": True}
+    ending: Changes = {"state": state, "error": {"code": call_error.code, "message": message}, "needs_attention": True}
     if state == State.UNKNOWN:
         ending["look_at"] = timezone.now()
-    change(proposal, state.value, ending | (values or {}), data={"code": call_error.code}, text={"reason": message})
+    verb: Verb = "unknown" if state == State.UNKNOWN else "failed"
+    change(proposal, verb, ending | (values or {}), data={"code": call_error.code}, text={"reason": message})
     if state == State.FAILED:
         withdraw_followers(proposal)

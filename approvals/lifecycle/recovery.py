@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from approvals.assessment.assess import Values
+from approvals.changes import Changes
 from approvals.errors import Conflict, Invalid
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
@@ -25,7 +25,7 @@ def retry(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
         if proposal.erased_at:
             raise Conflict(_("This proposal's personal data was erased."))
         _require_hope_for_predecessor(proposal)
-        values: Values = {"attempts": 0, "error": None, "result": None, "needs_attention": False}
+        values: Changes = {"attempts": 0, "error": None, "result": None, "needs_attention": False}
         values["checks_digest"] = ""  # What was found before the attempt is out of date.
         if proposal.refused_by_target:
             values |= {"key_generation": proposal.key_generation + 1, "key_first_used_at": None}
@@ -60,8 +60,8 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
         if outcome not in (State.EXECUTED, State.FAILED):
             raise Invalid([("outcome", _("Say whether it happened: executed or failed."))])
         note = written_reason(reason, if_missing=_("Say how you found out, for the record."))
-        values = {
-            "state": outcome,
+        values: Changes = {
+            "state": State(outcome),
             # Otherwise a colleague's form for the unknown outcome would pass for a correction of this one.
             "version": proposal.version + (not failed),
             "result": None,

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from approvals.assessment.assess import Values
+from approvals.changes import Changes
 from approvals.lifecycle import queries
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.tenant_config import TenantConfig
@@ -43,18 +43,18 @@ def void_approvals(proposal: Proposal) -> None:
     Decision.objects.filter(proposal=proposal, verdict=Verdict.APPROVE, voided=False).update(voided=True)
 
 
-def void_and_raise_version(proposal: Proposal) -> Values:
+def void_and_raise_version(proposal: Proposal) -> Changes:
     void_approvals(proposal)
     return {"version": proposal.version + 1, "is_carried_over": False, "waived_flags": None}
 
 
-def as_pending(proposal: Proposal) -> Values:
+def as_pending(proposal: Proposal) -> Changes:
     """Any return to the queue renews the deadlines."""
     if proposal.state == State.PENDING:
         return {}
     return {"state": State.PENDING, "approved_at": None, "expires_at": timezone.now() + proposal.lifetime}
 
 
-def as_approved(config: TenantConfig) -> Values:
+def as_approved(config: TenantConfig) -> Changes:
     now = timezone.now()
     return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=config.tenant.undo_seconds)}

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from approvals.assessment.assess import Values
+from approvals.changes import Changes
 from approvals.errors import Conflict
 from approvals.lifecycle import queries
 from approvals.lifecycle.locks import locked
@@ -35,7 +35,7 @@ def expire(proposal_id: UUID) -> None:
             withdraw_followers(proposal)
 
 
-def reject_in_the_name_of(name: str, proposal: Proposal, config: TenantConfig, reason: str, values: Values) -> None:
+def reject_in_the_name_of(name: str, proposal: Proposal, config: TenantConfig, reason: str, values: Changes) -> None:
     """For a rule or a check."""
     void_approvals(proposal)
     record_decision(proposal, config, Verdict.REJECT, by=name, reason=reason)

@@ -1,6 +1,7 @@
 """Writes a proposal's row: with an audit event by `change`, and without one by `update_without_event`."""
 
 import logging
+from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
@@ -8,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import search_text
-from approvals.assessment.assess import Values
+from approvals.changes import Changes, Verb
 from approvals.errors import Conflict
 from approvals.jobs import dispatch, dispatch_checks
 from approvals.lifecycle import queries
@@ -27,12 +28,12 @@ changed = Signal()
 
 def change(
     proposal: Proposal,
-    verb: str,
-    values: Values,
+    verb: Verb,
+    values: Changes,
     *,
     actor: Principal | None = None,
-    data: Values | None = None,
-    text: Values | None = None,
+    data: dict[str, Any] | None = None,
+    text: dict[str, Any] | None = None,
 ) -> None:
     """Updates the row unless someone else has, and audits that. The caller holds the transaction."""
     previous = proposal.state
@@ -53,7 +54,7 @@ def change(
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 
-def update_without_event(proposal: Proposal, values: Values) -> None:
+def update_without_event(proposal: Proposal, values: Changes) -> None:
     """Writes columns that are bookkeeping, and no event in the proposal's life."""
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)
@@ -69,12 +70,12 @@ def _dispatch_due_checks(proposal: Proposal) -> None:
 
 def announce(
     proposal: Proposal,
-    verb: str,
+    verb: Verb,
     previous: str | None,
     *,
     actor: Principal | None = None,
-    data: Values | None = None,
-    text: Values | None = None,
+    data: dict[str, Any] | None = None,
+    text: dict[str, Any] | None = None,
 ) -> None:
     facts = {"state": str(proposal.state), "version": proposal.version, **(data or {})}
     audit_log.record(proposal, verb, tenant_id=proposal.tenant_id, actor=actor, data=facts, text=text)

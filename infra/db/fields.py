@@ -22,7 +22,7 @@ def _with_messages(record: Any) -> Any:
     return record
 
 
-class MessagesField(models.JSONField):  # type: ignore[type-arg]
+class MessagesField(models.JSONField):
     """An object, or a list of objects. Beside each value that is a `Message`, it stores its code and parameters."""
 
     def get_prep_value(self, value: Any) -> Any:

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import cast
 
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
+from approvals.changes import Verb
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from formats.messages import translated
 from tenants.models import AuditEvent
 
-SENTENCES = {
+SENTENCES: dict[Verb, StrOrPromise] = {
     "submitted": _("{who} proposed it"),
     "approved": _("{who} approved"),
     "rejected": _("{who} rejected it"),
@@ -60,7 +63,7 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
     events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk)).select_related("text")
     moments = []
     for event in events.order_by("id"):
-        if sentence := SENTENCES.get(event.action.removeprefix("proposal.")):
+        if sentence := SENTENCES.get(cast(Verb, event.action.removeprefix("proposal."))):
             text = event.text.content if hasattr(event, "text") else {}
             who = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
             who = config.acting_for(who, event.data.get("on_behalf_of"))
