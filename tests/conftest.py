@@ -7,7 +7,7 @@ from tests.support import gateway
 from tests.support.company import Company
 from tests.support.documents import tenant_file, unique
 from tests.support.fake_mcp import FakeMcp
-from tests.support.live import LiveMehet
+from tests.support.live import SharedMehet
 from tests.support.mailbox import Mailbox
 from tests.support.targets import HttpTarget
 
@@ -49,7 +49,7 @@ def committing(transactional_db):
 def live(tmp_path_factory):
     with (
         Mailbox().serving() as mailbox,
-        LiveMehet(tmp_path_factory.mktemp("live"), EMAIL_URL=f"smtp://127.0.0.1:{mailbox.port}") as mehet,
+        SharedMehet(tmp_path_factory.mktemp("live"), EMAIL_URL=f"smtp://127.0.0.1:{mailbox.port}") as mehet,
     ):
         mehet.mailbox = mailbox
         yield mehet

@@ -26,7 +26,7 @@ SENTENCES: dict[Verb, StrOrPromise] = {
     "retargeted": _("Its target was changed, so earlier approvals are void"),
     "authority_lost": _("An approval is void, because its authority no longer stands"),
     "sent_back": _("Back in the queue, because it now needs more approvals"),
-    "sufficed": _("Its approvals are now enough"),
+    "sufficed": _("Its approvals are now enough"),  # Only version 0.1.0 wrote this event.
     "relaxed": _("It now needs fewer people, so it has to be approved afresh"),
     "restored": _("Put on hold, because Mehet was restored from a backup"),
     "released": _("{who} released it after the restore"),

@@ -4,6 +4,7 @@ from agents.models import Agent, Key
 from approvals.models import Kind, Proposal
 from tenants.models import AuditEvent, Connection, Member, Team, Tenant, User
 from tests.admin.pages import MODELS, errors, name_of, one, operator, rows, submit, url
+from tests.support.documents import member
 
 HUGE = "9" * 30
 
@@ -44,10 +45,11 @@ def test_before_the_first_tenant_only_tenants_and_accounts_open(db):
     assert answers == dict.fromkeys(MODELS, 403) | {Tenant: 200, User: 200}
 
 
-def test_a_huge_id_in_a_filter_or_a_form_is_no_server_error(acme, boss):
-    assert boss.get(url(Member), {"teams__id__exact": HUGE}).status_code < 500
-    assert submit(boss, Key, agent=HUGE).status_code < 500
-    assert submit(boss, Agent, name="new", kinds=HUGE).status_code < 500
+def test_a_huge_id_in_a_filter_or_a_form_matches_nothing(acme, boss):
+    acme.reconfigure(members=[*acme.document["members"], member("teamed", teams=["Finance"])], teams=["Finance"])
+    assert list(boss.get(url(Member), {"teams__id__exact": HUGE}).context["cl"].result_list) == []
+    assert errors(submit(boss, Key, agent=HUGE)).keys() == {"agent"}
+    assert errors(submit(boss, Agent, name="new", kinds=HUGE)).keys() == {"kinds"}
     assert rows(acme, Agent, name="new") == []
 
 

@@ -368,7 +368,7 @@ def test_the_promises_hold_whatever_happens_in_whatever_order(new_company, idemp
         settings=settings(
             max_examples=int(os.environ.get("LIVES", 25)),
             stateful_step_count=25,
-            derandomize=True,
+            derandomize="LIVES" not in os.environ,  # A long run takes new walks each time.
             database=None,
             deadline=None,
             suppress_health_check=list(HealthCheck),

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.models import Proposal
 from tests.support.documents import complaint_closure, contract_change, refund
 
 LOCK = 1 if connection.vendor == "postgresql" else 0
@@ -42,6 +43,22 @@ def test_an_approval_takes_nine_statements(warm):
     proposal = warm.submit()
     with statements(9):  # Session, account, tenant, proposal, siblings, decision, update, outdating, audit event.
         assert warm.decide("approve", proposal).status_code == 302
+
+
+def test_carrying_an_action_out_takes_fifteen_statements(warm):
+    proposal = warm.approve(warm.submit())
+    with statements(15):
+        warm.work_unseen(proposal)
+
+
+@pytest.mark.parametrize("others", [1, 30])
+def test_a_submission_loads_no_other_proposal_of_its_order_or_customer(warm, others, monkeypatch):
+    for number in range(others):
+        warm.submit(refund(f"{number + 1}", order_id="A-1", customer_id="C-1"))
+    loaded, load = [], Proposal.from_db
+    monkeypatch.setattr(Proposal, "from_db", lambda *row, **options: loaded.append(row) or load(*row, **options))
+    warm.submit(refund("99", order_id="A-1", customer_id="C-1"))
+    assert loaded == []
 
 
 @pytest.mark.parametrize("rows", [1, 20])

@@ -35,8 +35,17 @@ scopes = st.fixed_dictionaries(
 @seeded
 @given(rule_sets, scopes, st.booleans(), st.data())
 def test_the_order_of_rules_never_matters(rules, scope, needs_person, data):
-    shuffled = data.draw(st.permutations(rules))
-    assert judge(shuffled, scope, needs_person=needs_person) == judge(rules, scope, needs_person=needs_person)
+    """Rules are applied in the order of their names, so it is the names that are shuffled."""
+
+    def demands():
+        ruling = judge(rules, scope, needs_person=needs_person)
+        warnings = sorted((flag["code"], flag.get("blocks", False)) for flag in ruling.flags)
+        return ruling.approvals, ruling.teams, warnings, bool(ruling.rejected_by), bool(ruling.approved_by)
+
+    before = demands()
+    for rule, name in zip(rules, data.draw(st.permutations([rule.name for rule in rules])), strict=True):
+        rule.name = name
+    assert demands() == before
 
 
 @seeded

@@ -82,7 +82,7 @@ def payouts():
 
 @pytest.fixture(scope="package")
 def _shared_tenant(chromium, live, payouts):
-    """Applying a tenant file starts a process, so the tests share tenants and empty them afterwards."""
+    """The tests share tenants, and empty them afterwards."""
     kinds = [
         {"name": "refund", "connection": "payouts", "reject_reasons": ["Too late", "Wrong amount"]},
         {"name": "contract_change", "connection": "payouts"},

@@ -43,11 +43,12 @@ def test_an_edit_that_spans_parameters_leaves_only_its_result(in_hungarian):
     )
 
 
-def test_a_text_that_was_stored_without_a_code_stays_in_english(acme, hook, in_hungarian):
+def test_a_text_that_was_stored_without_a_code_stays_in_english(acme, hook):
     proposal = answered(acme, hook, 500)
-    assert translated(acme.row(proposal).error["message"]).startswith("A célrendszer")
-    acme.set(proposal, error=proposal["error"])
-    assert translated(acme.row(proposal).error["message"]) == proposal["error"]["message"]
+    with translation.override("hu"):
+        assert translated(acme.row(proposal).error["message"]).startswith("A célrendszer")
+        acme.set(proposal, error=proposal["error"])
+        assert translated(acme.row(proposal).error["message"]) == proposal["error"]["message"]
 
 
 def test_a_reply_that_the_sentence_does_not_quote_is_not_stored(acme, hook):

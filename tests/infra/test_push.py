@@ -17,6 +17,5 @@ def test_changes_that_follow_closely_share_a_push_and_none_is_lost(committing, m
         push.publish_change("a-group", changed)
     until(lambda: "3" in pushed[-1])
     assert pushed == [["1"], ["2", "3"]]
-    until(lambda: all(group != "a-group" for _loop, group in list(push._gathered)))
     push.publish_change("a-group", 4)
     until(lambda: pushed[-1] == ["4"])

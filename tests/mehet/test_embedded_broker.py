@@ -10,23 +10,15 @@ from tests.support.documents import unique
 
 @pytest.fixture
 def queue():
-    with Connection(transport=embedded_broker.Transport) as connection, connection.SimpleQueue(unique("q")) as queue:
+    broker = Connection(transport=embedded_broker.Transport, transport_options={"polling_interval": 60})
+    with broker as connection, connection.SimpleQueue(unique("q")) as queue:
         yield queue
 
 
-def test_a_waiting_worker_is_handed_a_message_without_asking_again(queue, monkeypatch):
-    asked, get = [], embedded_broker.Channel._get
-    sender = threading.Timer(0.05, queue.put, ["work"])
-
-    def counted(*given, **named):
-        asked.append(True)
-        if len(asked) == 1:
-            sender.start()
-        return get(*given, **named)
-
-    monkeypatch.setattr(embedded_broker, "LONGEST_WAIT", 60)
-    monkeypatch.setattr(embedded_broker.Channel, "_get", counted)
-    assert (queue.get().payload, len(asked)) == ("work", 1)
+def test_a_message_wakes_a_waiting_worker(queue):
+    """A worker that polled would sleep through its timeout, since the polling interval is longer."""
+    threading.Timer(0.05, queue.put, ["work"]).start()
+    assert queue.get(timeout=10).payload == "work"
 
 
 def test_an_idle_worker_gets_its_turn_back(queue):

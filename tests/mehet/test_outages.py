@@ -1,5 +1,6 @@
 """A process that stalls in a transaction loses its session, and a lost database is tried again soon."""
 
+import os
 import time
 
 import psycopg
@@ -38,9 +39,14 @@ def test_a_stalled_transaction_is_ended_and_counts_as_a_lost_database(committing
         assert cursor.execute("SELECT 1").fetchone() == (1,)
 
 
-def test_an_operators_own_session_options_come_last_and_so_win(monkeypatch, tmp_path):
-    options = options_for(monkeypatch, tmp_path, "?options=-c%20search_path%3Dmehet")
-    assert options["options"] == "-c idle_in_transaction_session_timeout=10s -c search_path=mehet"
+@on_postgres
+def test_an_operators_own_session_option_wins(monkeypatch, tmp_path):
+    def timeout_with(query):
+        options = options_for(monkeypatch, tmp_path, query)["options"]
+        with psycopg.connect(os.environ["DATABASE_URL"], options=options) as session:
+            return session.execute("SHOW idle_in_transaction_session_timeout").fetchone()[0]
+
+    assert [timeout_with(""), timeout_with("?options=-c%20idle_in_transaction_session_timeout%3D7s")] == ["10s", "7s"]
 
 
 def test_the_pool_does_not_back_off_for_as_long_as_the_outage_lasts(monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 """The real product in processes of its own: embedded, or scaled out when the tests are."""
 
+import json
 import os
 import socket
 import subprocess
@@ -17,7 +18,8 @@ import yaml
 from tests.support import brokers
 from tests.support.documents import key_of, refund
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+ROOT = Path(__file__).parents[2]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
 
 
 def until(condition, seconds=20):
@@ -83,9 +85,12 @@ class LiveMehet:
     def apply(self, document, *flags):
         path = self.folder / "tenant.yaml"
         path.write_text(yaml.safe_dump(document))
-        done = self.command("apply", str(path), *flags)
-        assert done.returncode == 0, done.stderr
+        self.succeed("apply", str(path), *flags)
         return LiveTenant(self, document["tenant"]["slug"])
+
+    def succeed(self, *arguments):
+        done = self.command(*arguments)
+        assert done.returncode == 0, done.stderr
 
     def __enter__(self):
         self.start()
@@ -96,6 +101,25 @@ class LiveMehet:
         brokers.give_back(self.env)
         if self.database:
             self._administer(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+
+class SharedMehet(LiveMehet):
+    """For many tests, each of which applies a tenant file."""
+
+    def __enter__(self):
+        command, pipes = [sys.executable, "-m", "tests.support.resident"], subprocess.PIPE
+        self.resident = subprocess.Popen(command, cwd=ROOT, env=self.env, stdin=pipes, stdout=pipes, text=True)
+        return super().__enter__()
+
+    def succeed(self, *arguments):
+        print(json.dumps(arguments), file=self.resident.stdin, flush=True)
+        error = json.loads(self.resident.stdout.readline())
+        assert error is None, error
+
+    def __exit__(self, *error):
+        self.resident.kill()
+        self.resident.communicate()
+        super().__exit__(*error)
 
 
 class LiveTenant:
