@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --custom-compile-command "make requirements"
 CATALOG := locale/hu/LC_MESSAGES/django
 
-.PHONY: demo test examples conformance chaos bench lint messages requirements
+.PHONY: demo test examples conformance chaos bench lint screenshots messages requirements
 
 demo: .venv/runs
 	$(BIN)/mehet demo $(if $(PORT),--port $(PORT))
@@ -33,6 +33,10 @@ lint: .venv/tests
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 	cp $(CATALOG).po .venv/translated.po && $(MAKE) messages && diff .venv/translated.po $(CATALOG).po
 	cp requirements.txt .venv/pinned.txt && $(PIN) -o .venv/pinned.txt && diff requirements.txt .venv/pinned.txt
+
+# Needs chromium on the PATH.
+screenshots: .venv/tests
+	$(BIN)/python docs/screenshots.py
 
 # Needs GNU gettext.
 messages: .venv/tests
