@@ -1,43 +1,29 @@
 """What every connector offers."""
 
 import asyncio
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
+from connectors.endpoint import Endpoint
 from connectors.failures import error_from_exception, safe_to_store
 from connectors.network.address_guard import ANY, normalised_address
 from connectors.network.client import TrackedTransport
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.recipes import Recipe
 from connectors.redaction import keys_in
+from connectors.settings import Settings, plain_values
 from connectors.tool_results import Definition, result_of
 from infra import encryption, event_loops
 
 Exchange = Callable[[TrackedTransport], Awaitable[Outcome]]
-
-
-class Endpoint(Protocol):
-    """What a connector knows of its connection. The `Connection` model is one."""
-
-    pk: Any
-    name: str
-    url: str
-    api: str
-    idempotent: bool
-    timeout_seconds: int
-    read_tools: list[str]
-    operations: dict[str, str]
-
-    @property
-    def credentials(self) -> dict[str, str]:
-        """Raises `encryption.Unreadable`."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +45,7 @@ class Connector(ABC):
     """
 
     label: ClassVar[StrOrPromise]
-    credential_names: ClassVar[tuple[str, ...]]
-    settings: ClassVar[tuple[str, ...]] = ()  # Those of api, operations and read_tools that it uses.
+    settings: ClassVar[type[Settings]] = Settings
     has_tools: ClassVar[bool] = True
     acts: ClassVar[bool] = True
     default_timeout: ClassVar[int] = 15
@@ -75,6 +60,10 @@ class Connector(ABC):
 
     def __init__(self, connection: Endpoint) -> None:
         self.connection = connection
+
+    @property
+    def credential_names(self) -> list[str]:
+        return [name for name, setting in self.settings.declared().items() if setting.input.is_secret]
 
     @abstractmethod
     async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
@@ -102,15 +91,25 @@ class Connector(ABC):
         return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
 
     def validate(self) -> None:
-        for name in ("api", "operations", "read_tools"):
-            if getattr(self.connection, name) and name not in self.settings:
+        declared = self.settings.declared()
+        for name in plain_values(self.connection):
+            if name not in declared:
                 raise ValidationError({name: _("A connection of this type does not use it.")})
+        # The secrets are set afterwards, and `validate_credentials` then checks the whole.
+        self.settings.check(self.connection, {}, only=declared.keys() - self.credential_names)
 
     def validate_use(self, tool: str, arguments: Mapping[str, object]) -> None:  # noqa: B027
         """Refuses a tool and arguments that could never work, where that is known without asking."""
 
     def secrets(self) -> list[str]:
-        return [*self.connection.credentials.values(), *keys_in(self.connection.url)]
+        credentials = self.connection.credentials
+        secrets = [*credentials.values(), *keys_in(self.connection.url)]
+        for name, setting in self.settings.declared().items():
+            if setting.input.is_address:
+                secrets += keys_in(self.connection.options.get(name, ""))
+            elif setting.is_mapping and name in credentials:
+                secrets += json.loads(credentials[name]).values()
+        return secrets
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:
         for name, value in credentials.items():
@@ -118,6 +117,7 @@ class Connector(ABC):
                 raise ValidationError({name: _("A connection of this type does not use it.")})
             if not (value.isascii() and value.isprintable()):
                 raise ValidationError({name: _("Use only printable ASCII characters, on one line.")})
+        self.settings.check(self.connection, credentials)
 
     def act(self, call: Call) -> Outcome:
         return self._run(lambda transport: self.send(transport, call), reuse=self.is_idempotent(call))

@@ -6,15 +6,20 @@ from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
+from connectors.settings import Settings, Token
 
 CHAT_COMPLETIONS, ANTHROPIC = "chat_completions", "anthropic"
 APIS = [(CHAT_COMPLETIONS, "OpenAI chat completions"), (ANTHROPIC, "Anthropic messages")]
 
 
+class ModelSettings(Settings):
+    token: Token = ""
+    api: str = ""
+
+
 class ModelConnector(Connector):
     label = gettext_lazy("Language model")
-    credential_names = ("token",)
-    settings = ("api",)
+    settings = ModelSettings
     has_tools = False
     acts = False
     default_timeout = 60

@@ -18,7 +18,9 @@ from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.redaction import keys_in
+from connectors.settings import Headers, Settings
 from connectors.tool_results import Definition, definition
+from formats.yaml_types import Texts
 
 OPERATION = re.compile(r"(GET|POST|PUT|PATCH|DELETE) +(/(?:[^\s{}?#]|\{\w+\})*)(?:\?([^\s{}#]*))?", re.IGNORECASE)
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -79,10 +81,15 @@ class Operation:
         return [*self.fixed_query, *((name, _text(item)) for name, items in lists.items() for item in items)], None
 
 
+class HttpSettings(Settings):
+    headers: Headers = {}
+    operations: dict[str, str] = {}
+    read_tools: Texts = []
+
+
 class HttpConnector(Connector):
     label = "REST API"
-    credential_names = ("headers",)
-    settings = ("operations", "read_tools")
+    settings = HttpSettings
 
     @property
     def headers(self) -> dict[str, str]:

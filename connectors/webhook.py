@@ -5,7 +5,7 @@ import binascii
 import json
 import uuid
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
@@ -18,6 +18,8 @@ from connectors.doubtful_replies import doubt_in
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.outcomes import Blocked, Done, Outcome
+from connectors.settings import Input, Settings
+from formats.yaml_types import ExactText
 
 SHORTEST_KEY_BYTES = 24
 
@@ -26,9 +28,20 @@ def message(event_type: str, data: dict[str, Any]) -> str:
     return json.dumps({"type": event_type, "timestamp": timezone.now().isoformat(), "data": data})
 
 
+class WebhookSettings(Settings):
+    secret: Annotated[
+        ExactText,
+        Input(
+            gettext_lazy("Signing secret"),
+            gettext_lazy("The receiver needs it too. To make one: echo whsec_$(openssl rand -base64 32)"),
+            is_secret=True,
+        ),
+    ] = ""
+
+
 class WebhookConnector(Connector):
     label = gettext_lazy("Signed webhook")
-    credential_names = ("secret",)
+    settings = WebhookSettings
     has_tools = False
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:

@@ -22,6 +22,7 @@ from connectors.network.exchange import exchange
 from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, Outcome, never_sent
 from connectors.recipes import Recipe
 from connectors.redaction import without_secrets
+from connectors.settings import ClientId, ClientSecret, Settings
 from connectors.tool_results import definition
 
 MARK = "mehet_key"
@@ -172,9 +173,14 @@ async def _who(api: Api, call: Call) -> Outcome:
     return Done(f"It acts as {(await api.request('GET', '/api/v2/users/me'))['user']['name']}.")
 
 
+class ZendeskSettings(Settings):
+    client_id: ClientId = ""
+    client_secret: ClientSecret = ""
+
+
 class ZendeskConnector(Connector):
     label = "Zendesk"
-    credential_names = ("client_id", "client_secret")
+    settings = ZendeskSettings
     own_read_tools = {
         "get_ticket": definition(
             "A ticket's status, and whether its requester has written since a time given in ISO 8601.",

@@ -87,4 +87,5 @@ class Check(Question):
         """Changes with anything that could change its result."""
         asking = [self.connection.url, self.tool, self.arguments, self.holds, self.on_fail]
         asking += [] if self.connection.is_active else ["removed"]
+        asking += [self.connection.options] if self.connection.options else []
         return digest([*asking, self.ok, self.message, self.show, self.amounts, self.customer_name])[:16]

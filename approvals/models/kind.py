@@ -160,7 +160,9 @@ class Kind(Configuration):
         """Changes with anything that decides where an action goes or what it says."""
         connection = self.connection
         operation = connection.operations if self.is_tool_call else connection.operations.get(self.tool)
-        return digest([connection.pk, connection.type, connection.url, self.tool, operation, self.arguments])
+        target = [connection.pk, connection.type, connection.url, self.tool, operation, self.arguments]
+        # Empty options are left out, because a new input would void the approvals that are stored.
+        return digest([*target, connection.options] if connection.options else target)
 
     def editable_terms(self, payload: Payload) -> list[Term]:
         terms = self.shape.terms(payload)

@@ -23,8 +23,10 @@ from connectors.outcomes import (
     error_from_status,
     never_sent,
 )
+from connectors.settings import Settings, Token
 from connectors.tool_results import Definition
 from formats.json_values import json_or_none
+from formats.yaml_types import Texts
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -73,10 +75,14 @@ async def _list_tools(client: "Client") -> Outcome:
     return Blocked("too_many_tools", f"Its list of tools has more than {MOST_PAGES} pages.")
 
 
+class McpSettings(Settings):
+    token: Token = ""
+    read_tools: Texts = []
+
+
 class McpConnector(Connector):
     label = gettext_lazy("MCP server")
-    credential_names = ("token",)
-    settings = ("read_tools",)
+    settings = McpSettings
     defines_own_tools = True
 
     def carries_key(self, call: Call) -> bool:

@@ -11,6 +11,7 @@ from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
 from connectors.outcomes import Blocked, Done, Indeterminate, Outcome, Refused, never_sent
 from connectors.recipes import Recipe
+from connectors.settings import Settings, Token
 from connectors.stripe.units import Unpayable, from_stripe, to_stripe
 from connectors.tool_results import definition
 
@@ -81,9 +82,13 @@ def _outcome_of(refund: "Refund") -> Outcome:
     return Done(result, is_provisional=refund.status != "succeeded")
 
 
+class StripeSettings(Settings):
+    token: Token = ""
+
+
 class StripeConnector(Connector):
     label = "Stripe"
-    credential_names = ("token",)
+    settings = StripeSettings
     default_url = "https://api.stripe.com"
     own_read_tools = {
         "get_payment": definition("A payment, and how much of it is refundable.", {"id": {"type": "string"}}),

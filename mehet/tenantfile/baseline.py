@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import models
 
 from infra import encryption
-from mehet.tenantfile.values import SECRETS, Values, comparable, values_of
+from mehet.tenantfile.values import Values, comparable, secret_fields, values_of
 from tenants.models import AppliedFile, AuditEvent, Configuration, Tenant
 
 AUTHOR = "mehet apply"
@@ -80,7 +80,7 @@ def _replayed(model: type[models.Model], pk: int, events: list[AuditEvent]) -> A
                 untold = [name for name in applied.untold if name not in fields] if applied else []
                 applied = Applied(pk, _with_ids(model, latest), untold)
     if applied and (row := model._base_manager.filter(pk=pk).first()):
-        now, secrets = values_of(row), SECRETS.get(model, ())
+        now, secrets = values_of(row), secret_fields(model)
         applied.untold += [name for name, value in _with_ids(model, latest).items() if now.get(name, value) != value]
         applied.untold = [name for name in applied.untold if name != CREDENTIALS_COLUMN]
         if has_the_files_secrets:

@@ -1,6 +1,5 @@
 """Turns each entry of the file into the settings of its rows."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,7 @@ from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from approvals.models import Check, Effect, Kind, Lookup, Rule, SlackChannel
 from approvals.validation.names import following_agents_name
-from connectors import CONNECTORS, CREDENTIALS
+from connectors import CONNECTORS, all_settings
 from mehet.tenantfile import pruning
 from mehet.tenantfile.baseline import Applied
 from mehet.tenantfile.merging import Merger
@@ -123,10 +122,11 @@ class Applier:
     def connection(self, entry: ConnectionEntry) -> None:
         if entry.type not in CONNECTORS:
             raise ValidationError({"type": f"Must be one of: {', '.join(CONNECTORS)}."})
-        credentials = entry.model_dump(include=set(CREDENTIALS), exclude_none=True)
-        if "headers" in credentials:
-            credentials["headers"] = json.dumps(entry.headers) if entry.headers else ""
-        wanted = entry.model_dump(exclude=set(CREDENTIALS)) | credentials | {"is_active": True}
+        # A setting that is left out is None whatever its type, which pydantic would warn about.
+        wanted = entry.model_dump(mode="json", warnings=False) | {"is_active": True}
+        for name, setting in all_settings().items():
+            if setting.input.is_secret and (given := wanted.pop(name)) is not None:  # One that is left out stays.
+                wanted[name] = setting.as_credential(given)
         self.merge_named(Connection, entry.name, wanted, set_secrets=Connection.set_credentials)
 
     def kind(self, entry: KindEntry) -> None:

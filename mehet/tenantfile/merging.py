@@ -11,8 +11,19 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, ProtectedError
 
 from approvals.models import Check
+from connectors import address_names
 from mehet.tenantfile.baseline import AUTHOR, Applied, Baseline
-from mehet.tenantfile.values import SECRETS, Values, comparable, disagreement, secrets_of, values_of
+from mehet.tenantfile.values import (
+    Values,
+    comparable,
+    disagreement,
+    get_value,
+    options_of,
+    secret_fields,
+    secrets_of,
+    set_value,
+    values_of,
+)
 from tenants.audit import audit_log
 from tenants.models import Configuration, Tenant
 
@@ -74,9 +85,9 @@ class Merger:
             self._conflict(f"{_named(draft)}: An admin has deleted it.")
         taken = self._taken(row, applied, in_file) if row.pk else set(in_file)
         relations = {each.name for each in row._meta.many_to_many}
-        secrets = {name: wanted[name] for name in SECRETS.get(type(row), ()) if name in taken}
+        secrets = {name: wanted[name] for name in secret_fields(type(row)) if name in taken}
         for name in taken - relations - secrets.keys():
-            setattr(row, name, getattr(draft, name))
+            set_value(row, name, get_value(draft, name))
         validate(row)
         if taken:
             if set_secrets:
@@ -117,7 +128,7 @@ class Merger:
         # A check that asks something else is another check, which the admin's change was not meant for.
         # And the file's new secret must not go to an address that an admin chose.
         is_another_check = isinstance(row, Check) and by_file & {"tool", "holds"}
-        is_misdirected = "url" in by_admin & differing and by_file & {*SECRETS.get(type(row), ())}
+        is_misdirected = by_admin & differing & {*address_names()} and by_file & {*secret_fields(type(row))}
         if self.overwrite or is_another_check or is_misdirected:
             by_file = differing
         for name in sorted(differing & by_admin):
@@ -165,14 +176,15 @@ class Merger:
 
 def _drafted(row: Row, wanted: Values) -> tuple[Row, Values]:
     """A copy of the row with the file's settings, and those settings as they would be stored."""
-    draft, apart = copy.copy(row), {name: wanted[name] for name in SECRETS.get(type(row), ()) if name in wanted}
+    draft, apart = copy.copy(row), {name: wanted[name] for name in secret_fields(type(row)) if name in wanted}
     apart |= {each.name: sorted({one.pk for one in wanted[each.name]}) for each in row._meta.many_to_many}
     for name in wanted.keys() - apart.keys():
-        setattr(draft, name, wanted[name])
+        set_value(draft, name, wanted[name])
     with suppress(ValidationError):  # This only tidies the values. What is refused is the merged row.
         validate(draft)
     columns = {each.name: each.value_from_object(draft) for each in row._meta.fields if each.name in wanted}
-    return draft, comparable(type(row), columns | apart)
+    options = {name: value for name, value in options_of(draft).items() if name in wanted}
+    return draft, comparable(type(row), columns | options | apart)
 
 
 def _differing(row: Model, applied: Applied | None, values: Mapping[str, Any]) -> set[str]:

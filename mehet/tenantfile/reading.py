@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from approvals.errors import cause_of
 from formats import yaml_text
-from mehet.tenantfile.schema import TenantFile
+from mehet.tenantfile.schema import TenantFile, file_model
 from tenants.consistency import Inconsistent
 from tenants.models.tool import UNKNOWN_TOOL
 
@@ -71,7 +71,7 @@ def _with_variables(document: Any, value: Any, path: tuple[Any, ...] = ()) -> An
 
 def parse(document: Any) -> TenantFile:
     try:
-        return TenantFile.model_validate(_with_variables(document, document))
+        return file_model().model_validate(_with_variables(document, document))
     except ValidationError as error:
         causes = [f"{_place(document, e['loc'])}: {cause_of(e['type'], e['msg'])}" for e in error.errors()]
         raise FileError("\n".join(causes)) from None

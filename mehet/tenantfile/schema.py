@@ -3,27 +3,16 @@
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Model
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_validator
 
 from agents.models import Agent, Hosting
 from agents.models.hosted_definition import scalar_as_text
 from approvals.kinds.fields import Strict, without_nulls
 from approvals.models import Kind
+from connectors import all_settings
+from connectors.settings import COLUMNS
+from formats.yaml_types import ExactText, Text, Texts, Whole, listed
 from tenants.models import Tenant
-
-
-def _text(value: Any) -> Any:
-    return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
-
-
-def _secret(value: Any) -> Any:
-    if not isinstance(value, str):
-        raise ValueError("Put it in quotes, or YAML reads it as something other than text.")
-    return value
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _default(model: type[Model], name: str) -> Any:
@@ -31,18 +20,8 @@ def _default(model: type[Model], name: str) -> Any:
     return field.default
 
 
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("Must be a whole number.")
-    return value
-
-
-Text = Annotated[str, BeforeValidator(_text)]
-Secret = Annotated[str, BeforeValidator(_secret)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Expression = Annotated[str, BeforeValidator(scalar_as_text)]
 Dollars = Annotated[str, BeforeValidator(scalar_as_text)]  # Decimal would keep a float's binary error.
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
 
 
 class Entry(Strict):
@@ -78,26 +57,20 @@ class MemberEntry(Entry):
 
     email: str
     name: Text | None = None
-    password: Secret = ""
-    roles: Annotated[list[Literal["supervisor", "admin", "auditor"]], BeforeValidator(_listed)]
+    password: ExactText = ""
+    roles: Annotated[list[Literal["supervisor", "admin", "auditor"]], BeforeValidator(listed)]
     teams: Texts = []
     limits: dict[str, Any] | None = None
 
 
 class ConnectionEntry(Entry):
+    """`file_model` adds the settings that the connectors declare."""
+
     name: Text
     type: str
     url: str = ""
-    secret: Secret | None = None
-    token: Secret | None = None
-    client_id: Text | None = None
-    client_secret: Secret | None = None
-    headers: dict[str, Text] | None = None
-    operations: dict[str, str] = {}
     idempotent: bool = False
     timeout_seconds: Whole | None = None
-    api: str = ""
-    read_tools: Texts = []
 
 
 class LookupEntry(Entry):
@@ -196,7 +169,7 @@ class HostingEntry(Entry):
 
 class AgentEntry(HostingEntry):
     name: Text
-    key: Secret | None = None
+    key: ExactText | None = None
     kinds: Texts = []
     callback: Text | None = None
     reads: Texts = []
@@ -206,8 +179,8 @@ class AgentEntry(HostingEntry):
 
 class SlackEntry(Entry):
     name: Text
-    url: Secret
-    topics: Annotated[list[Literal["new", "overdue", "attention"]], BeforeValidator(_listed)] = [
+    url: ExactText
+    topics: Annotated[list[Literal["new", "overdue", "attention"]], BeforeValidator(listed)] = [
         "new",
         "overdue",
         "attention",
@@ -225,3 +198,14 @@ class TenantFile(Strict):
     prices: list[PriceEntry] = []
     agents: list[AgentEntry] = []
     slack: list[SlackEntry] = []
+
+
+def file_model() -> type[TenantFile]:
+    """The file's keys, with those that come from the registries."""
+    settings: dict[str, Any] = {
+        name: (setting.field.rebuild_annotation(), setting.field.default if name in COLUMNS else None)
+        for name, setting in all_settings().items()
+    }
+    connection = create_model("ConnectionEntry", __base__=ConnectionEntry, **settings)
+    sections: dict[str, Any] = {"connections": (list[connection], [])}  # type: ignore[valid-type]
+    return create_model("TenantFile", __base__=TenantFile, **sections)

@@ -9,15 +9,33 @@ from typing import Any
 from django.db import models
 
 from approvals.models import SlackChannel
-from connectors import CREDENTIALS
+from connectors import all_settings, option_names, secret_names
 from infra import encryption
 from tenants.audit import audit_log
 from tenants.models import Connection
 
 Values = dict[str, Any]
 
-SECRETS: dict[type[models.Model], tuple[str, ...]] = {Connection: CREDENTIALS, SlackChannel: ("url",)}
 LONGEST_SHOWN = 80
+
+
+def secret_fields(model: type[models.Model]) -> list[str]:
+    return secret_names() if model is Connection else ["url"] if model is SlackChannel else []
+
+
+def options_of(row: models.Model) -> Values:
+    return row.option_values() if isinstance(row, Connection) else {}
+
+
+def get_value(row: models.Model, name: str) -> Any:
+    return options[name] if name in (options := options_of(row)) else getattr(row, name)
+
+
+def set_value(row: models.Model, name: str, value: Any) -> None:
+    if isinstance(row, Connection) and name in option_names():
+        row.set_option(name, value)
+    else:
+        setattr(row, name, value)
 
 
 def comparable(model: type[models.Model], values: Mapping[str, Any]) -> Values:
@@ -27,8 +45,9 @@ def comparable(model: type[models.Model], values: Mapping[str, Any]) -> Values:
         if isinstance(field, models.DecimalField) and result.get(field.name) is not None:
             with suppress(InvalidOperation):
                 result[field.name] = format(Decimal(result[field.name]).normalize(), "f")
-    if model is Connection and result.get("headers"):
-        result["headers"] = json.dumps(json.loads(result["headers"]), sort_keys=True)
+    for name in secret_names() if model is Connection else ():
+        if result.get(name) and all_settings()[name].is_mapping:
+            result[name] = json.dumps(json.loads(result[name]), sort_keys=True)
     return result
 
 
@@ -37,7 +56,7 @@ def secrets_of(row: models.Model) -> dict[str, str]:
     if token := getattr(row, "encrypted_credentials", ""):
         with suppress(encryption.Unreadable):
             stored = encryption.decrypt(token)
-    return {name: stored.get(name, "") for name in SECRETS.get(type(row), ())}
+    return {name: stored.get(name, "") for name in secret_fields(type(row))}
 
 
 def values_of(row: models.Model) -> Values:
@@ -45,15 +64,16 @@ def values_of(row: models.Model) -> Values:
 
 
 def disagreement(model: type[models.Model], name: str, stored: Any, in_file: Any) -> str:
-    if name in SECRETS.get(model, ()) and stored and in_file:
+    if name in secret_fields(model) and stored and in_file:
         return "The admin has one secret, and the file another."
     return f"The admin has {_described(model, name, stored)}, and the file {_described(model, name, in_file)}."
 
 
 def _described(model: type[models.Model], name: str, value: Any) -> str:
-    if name in SECRETS.get(model, ()):
+    if name in secret_fields(model):
         return "a secret" if value else "none"
-    if related := model._meta.get_field(name).related_model:
+    is_option = model is Connection and name in option_names()
+    if not is_option and (related := model._meta.get_field(name).related_model):
         rows = related._base_manager.filter(pk__in=value if isinstance(value, list) else [value])
         return ", ".join(sorted(map(str, rows))) or "none"
     text = json.dumps(audit_log.shown({name: value})[name], ensure_ascii=False)

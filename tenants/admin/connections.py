@@ -9,64 +9,70 @@ from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
-from connectors import CONNECTORS, CREDENTIALS
+from connectors import CONNECTORS, address_names, all_settings, option_names, secret_names
 from connectors.outcomes import Done
+from connectors.settings import COLUMNS
 from infra import encryption
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.brakes import status, switch
-from tenants.admin.fields import LinesField, PairsField, secret_field
+from tenants.admin.fields import LinesField, PairsField
 from tenants.admin.forms import ConfigurationForm
+from tenants.admin.setting_fields import field_for
 from tenants.models import Connection, Tool
 from tenants.retelling import retold
 
-# The inputs that only some types of connection have.
-TYPES_WITH = {
-    name: [key for key, each in CONNECTORS.items() if name in (*each.credential_names, *each.settings)]
-    for name in (*CREDENTIALS, "api", "operations", "read_tools")
-} | {"idempotent": [key for key, each in CONNECTORS.items() if each.acts and not each.is_always_idempotent]}
+
+def _types_with() -> dict[str, list[str]]:
+    """For each input that only some types of connection have, those types."""
+    return {
+        name: [key for key, each in CONNECTORS.items() if name in each.settings.declared()] for name in all_settings()
+    } | {"idempotent": [key for key, each in CONNECTORS.items() if each.acts and not each.is_always_idempotent]}
 
 
-def _stored_headers(connection: Connection) -> dict[str, str]:
+def _stored_pairs(connection: Connection, name: str) -> dict[str, str]:
     try:
-        return dict(json.loads(connection.credentials.get("headers", "{}")))
+        return dict(json.loads(connection.credentials.get(name, "{}")))
     except encryption.Unreadable:
         return {}
 
 
 class ConnectionForm(ConfigurationForm):
-    secret = secret_field(
-        _("Signing secret"), _("The receiver needs it too. To make one: echo whsec_$(openssl rand -base64 32)")
-    )
-    token = secret_field(_("Token"), _("An MCP server's bearer token, a model's API key, or Stripe's secret key."))
-    headers = PairsField(
-        label=_("Headers"),
-        help_text=_("One line each, such as “Authorization: Bearer …”. Stored ones of other names stay."),
-    )
-    client_id = secret_field(_("Client id"), _("The identifier of a confidential OAuth client."))
-    client_secret = secret_field(_("Client secret"), "")
+    """The admin adds a field for each setting that the connectors declare."""
+
     forget = forms.BooleanField(label=_("Forget the stored ones"), required=False, widget=UnfoldBooleanSwitchWidget)
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial = {**self.initial, **self.instance.options}
+
     def _post_clean(self) -> None:
+        for name in self.cleaned_data.keys() & option_names():
+            self.instance.set_option(name, self.cleaned_data[name])
         super()._post_clean()  # type: ignore[misc]  # Credentials depend on the type and URL that it sets.
         if not self.errors:
-            headers = self._with_stored(self.cleaned_data["headers"])
-            typed = self.cleaned_data | {"headers": headers and json.dumps(headers)}
             self.instance.is_active = True  # Saving brings back one that `mehet apply --prune` switched off.
             try:
-                self.instance.set_credentials(
-                    {name: typed[name] or "" for name in CREDENTIALS if typed[name] or typed["forget"]}
-                )
+                self.instance.set_credentials(self._typed_credentials())
             except ValidationError as error:
                 self.add_error(None, error)
 
-    def _with_stored(self, typed: dict[str, str]) -> dict[str, str]:
-        """A typed header joins the stored ones, or replaces the one of its name."""
-        if not typed or self.cleaned_data["forget"]:
+    def _typed_credentials(self) -> dict[str, str]:
+        credentials = {}
+        for name, setting in all_settings().items():
+            if setting.input.is_secret and (self.cleaned_data[name] or self.cleaned_data["forget"]):
+                typed = self._with_stored(name) if setting.is_mapping else self.cleaned_data[name]
+                credentials[name] = setting.as_credential(typed)
+        return credentials
+
+    def _with_stored(self, field: str) -> dict[str, str]:
+        """A typed pair, such as a header, joins the stored ones or replaces the one of its name."""
+        typed: dict[str, str] = self.cleaned_data[field]
+        if self.cleaned_data["forget"]:
             return typed
         names = {name.lower() for name in typed}
-        kept = {name: value for name, value in _stored_headers(self.instance).items() if name.lower() not in names}
-        if kept and "url" in self.changed_data:
-            self.add_error("headers", _("Enter these again too, because the URL has changed: %s.") % ", ".join(kept))
+        kept = {name: value for name, value in _stored_pairs(self.instance, field).items() if name.lower() not in names}
+        if kept and {*address_names()} & {*self.changed_data}:
+            self.add_error(field, _("Enter these again too, because the URL has changed: %s.") % ", ".join(kept))
         return kept | typed
 
 
@@ -82,28 +88,33 @@ class ConnectionAdmin(ConfigurationAdmin):
     ]
     actions_submit_line = ["save_and_test"]
 
-    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        def shown(*names: str) -> list[str]:
-            return [name for name in names if obj is None or obj.type in TYPES_WITH.get(name, CONNECTORS)]
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        fields = {name: field_for(setting) for name, setting in all_settings().items() if name not in COLUMNS}
+        return super().get_form(request, obj, change, **kwargs | {"form": type("Form", (self.form,), fields)})
 
-        main = shown(
-            "name", "type", "url", "api", "idempotent", "timeout_seconds", "operations", "read_tools", "is_paused"
-        )
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        types_with = _types_with()
+
+        def shown(*names: str) -> list[str]:
+            return [name for name in names if obj is None or obj.type in types_with.get(name, CONNECTORS)]
+
+        main = shown("name", "type", "url", "api", *option_names(), "idempotent", "timeout_seconds")
+        main += shown("operations", "read_tools", "is_paused")
         credentials = {
             "description": _("They are stored encrypted and never shown again."),
-            "fields": shown(*CREDENTIALS),
+            "fields": shown(*secret_names()),
         }
         if obj:
             credentials = {
                 "description": _("They are stored encrypted and never shown again. Leave one empty to keep it."),
-                "fields": shown("stored", *CREDENTIALS, "forget"),
+                "fields": shown("stored", *secret_names(), "forget"),
             }
         return [(None, {"fields": [*main, "tenant"]}), (_("Credentials"), credentials)]
 
-    # A stored connection's type is no input, and its page has only the fields of that type.
-    conditional_fields = {
-        name: f"typeof type == 'undefined' || {types}.includes(type)" for name, types in TYPES_WITH.items()
-    }
+    @property
+    def conditional_fields(self) -> dict[str, str]:
+        """A stored connection's type is no input, and its page has only the fields of that type."""
+        return {name: f"typeof type == 'undefined' || {types}.includes(type)" for name, types in _types_with().items()}
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"timeout_seconds": None}  # The usual one depends on the type, which is yet to be chosen.
@@ -118,7 +129,8 @@ class ConnectionAdmin(ConfigurationAdmin):
 
     @admin.display(description=_("Stored"))
     def stored(self, connection: Connection) -> str:
-        return ", ".join(_stored_headers(connection)) or str(_("Yes") if connection.encrypted_credentials else _("No"))
+        headers = _stored_pairs(connection, "headers")
+        return ", ".join(headers) or str(_("Yes") if connection.encrypted_credentials else _("No"))
 
     @admin.action(description=_("Test connection"))
     def test_connections(self, request: HttpRequest, connections: Any) -> None:

@@ -11,15 +11,15 @@ from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
+from connectors import address_names
 from connectors.redaction import map_texts, without_keys
 from infra.db import sql
 from infra.encryption import key_for
-from tenants.models import AuditEvent, AuditText, Configuration, Principal, Tenant
+from tenants.models import AuditEvent, AuditText, Configuration, Connection, Principal, Tenant
 
 Snapshot = dict[str, Any]
 
 SECRET_FIELDS = {"encrypted_credentials", "digest"}
-ADDRESS_FIELDS = {"url", "operations"}
 # An account's id would tell a tenant's admin whether it is older than their invitation.
 UNAUDITED_FIELDS = {
     "id",
@@ -89,6 +89,9 @@ def values_of(row: models.Model) -> Snapshot:
     values = {field.name: field.value_from_object(row) for field in row._meta.concrete_fields}
     for field in row._meta.many_to_many:
         values[field.name] = sorted(each.pk for each in field.value_from_object(row))
+    if isinstance(row, Connection):
+        del values["options"]
+        values |= row.option_values()
     return as_json({name: value for name, value in values.items() if name not in UNAUDITED_FIELDS})
 
 
@@ -104,6 +107,10 @@ def stored_values(row: models.Model) -> Snapshot:
     return values_of(stored) if (stored := _stored(row)) else {}
 
 
+def address_fields() -> list[str]:
+    return ["operations", *address_names()]
+
+
 def shown(values: Snapshot) -> Snapshot:
     """Without secrets. A fingerprint still shows that one has changed."""
 
@@ -114,7 +121,8 @@ def shown(values: Snapshot) -> Snapshot:
         return hmac.digest(key_for("audit.fingerprints", settings.SECRET_KEY), text.encode(), "sha256").hex()[:8]
 
     hidden = {name: f"hidden, fingerprint {digest(values[name])[:8]}" for name in SECRET_FIELDS if values.get(name)}
-    return values | hidden | {name: map_texts(values[name], address) for name in ADDRESS_FIELDS if values.get(name)}
+    with_addresses = [name for name in address_fields() if values.get(name)]
+    return values | hidden | {name: map_texts(values[name], address) for name in with_addresses}
 
 
 def snapshot(row: Configuration | Tenant) -> Snapshot:

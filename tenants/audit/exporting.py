@@ -79,7 +79,7 @@ def _link(seal: Seal, event: AuditEvent | None) -> Link:
 def _has_key_in_address(link: Link) -> bool:
     """Events of format 1 hold a connection's whole address. A text cannot be altered, so it is left out."""
     changes = link.text.get("changes", {}) if isinstance(link.text, dict) else {}
-    addresses = [value for name in audit_log.ADDRESS_FIELDS for value in changes.get(name, ())]
+    addresses = [value for name in audit_log.address_fields() for value in changes.get(name, ())]
     return bool(map_texts(addresses, lambda text: text if HIDDEN in text else without_keys(text)) != addresses)
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import Any
 
 import httpx2
 from django.core.exceptions import ValidationError
@@ -6,10 +7,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from connectors import CONNECTORS
+from connectors import CONNECTORS, address_names, option_names
 from connectors.base import Connector
 from connectors.language_model import APIS
 from connectors.network.client import LONGEST_TIMEOUT
+from connectors.settings import EMPTY
 from infra import encryption
 from tenants.connections import connector_choices
 from tenants.models.tenant import Configuration, validate_name
@@ -60,6 +62,8 @@ class Connection(Configuration):
     operations = models.JSONField(
         _("operations"), default=dict, blank=True, help_text=_("One line each, such as “get_order: GET /orders/{id}”.")
     )
+    # The settings that a connector declares, and that are neither secrets nor columns.
+    options = models.JSONField(default=dict, editable=False)
     is_paused = models.BooleanField(_("paused"), default=False, help_text=_("Its actions and callbacks wait."))
     is_active = models.BooleanField(default=True, editable=False)  # Off once removed while records still name it.
     encrypted_credentials = models.TextField(blank=True, editable=False)
@@ -82,7 +86,28 @@ class Connection(Configuration):
             if not self.url:
                 raise ValidationError({"url": _("This field is required.")})
             self.connector.validate()
+            self._validate_addresses()
             super().clean()
+
+    def _validate_addresses(self) -> None:
+        for name in self.options.keys() & address_names():
+            try:
+                validate_url(self.options[name])
+            except ValidationError as error:
+                raise ValidationError({name: error.messages}) from error
+
+    def option_values(self) -> dict[str, Any]:
+        """Those of every type, with None where none is set, so that each is audited and merged as a column is."""
+        return dict.fromkeys(option_names()) | self.options
+
+    def set_option(self, name: str, value: Any) -> None:
+        options = self.options | {name: value}  # A new dict, because a copy of this row shares the old one.
+        self.options = {key: each for key, each in options.items() if each not in EMPTY}
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        """Where its secrets are sent."""
+        return {name: self.options.get(name, "") for name in address_names()} | {"url": self.url}
 
     @property
     def connector(self) -> Connector:
@@ -101,7 +126,7 @@ class Connection(Configuration):
             kept = {}
         if stored and stored.type != self.type:
             kept = {}
-        if stored and stored.url != self.url and (missing := sorted(kept.keys() - given.keys())):
+        if stored and stored.addresses != self.addresses and (missing := sorted(kept.keys() - given.keys())):
             raise ValidationError({name: _("Enter this again, because the URL has changed.") for name in missing})
         credentials = {name: value for name, value in {**kept, **given}.items() if value}
         self.connector.validate_credentials(credentials)
