@@ -5,23 +5,34 @@ from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminSelectWidget
 
-from alerts.channels import slack
-from approvals.models import SlackChannel, Topic
-from connectors.outcomes import Done
+from alerts.channels import webhook_channels
+from approvals.models import AlertChannel, Topic
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import secret_field
 from tenants.admin.forms import ConfigurationForm
 
 
-class SlackChannelForm(ConfigurationForm):
-    url = secret_field(
-        _("Webhook address"), _("From Slack's “Incoming Webhooks”. It is stored encrypted, and never shown again.")
-    )
+def _types() -> list[tuple[str, Any]]:
+    return [(name, channel.label) for name, channel in webhook_channels().items()]
+
+
+class AlertChannelForm(ConfigurationForm):
+    type = forms.ChoiceField(label=_("Type"), choices=_types, required=False, widget=UnfoldAdminSelectWidget)
+    url = secret_field(_("Webhook address"), _("It is stored encrypted, and never shown again."))
     topics = forms.MultipleChoiceField(
         label=_("Topics"), choices=Topic, initial=Topic.values, widget=UnfoldAdminCheckboxSelectMultipleWidget
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["type"].disabled = bool(self.instance.pk)  # The stored address belongs to that service.
+        hints = [channel.address_help for channel in webhook_channels().values()]
+        self.fields["url"].help_text = " ".join(map(str, [*hints, self.fields["url"].help_text]))
+
+    def clean_type(self) -> str:
+        return str(self.cleaned_data["type"] or self.instance.type)
 
     def clean_url(self) -> str:
         if (url := self.cleaned_data["url"]) or not self.instance.pk:
@@ -32,16 +43,20 @@ class SlackChannelForm(ConfigurationForm):
         return str(url)
 
 
-@admin.register(SlackChannel)
-class SlackChannelAdmin(ConfigurationAdmin):
-    form = SlackChannelForm
-    fields = ["name", "url", "topics", "team", "language"]
-    list_display = ["name", "team", "language", "trouble"]
+@admin.register(AlertChannel)
+class AlertChannelAdmin(ConfigurationAdmin):
+    form = AlertChannelForm
+    fields = ["name", "type", "url", "topics", "team", "language"]
+    list_display = ["name", "service", "team", "language", "trouble"]
     list_select_related = ["team", "subscription"]
     actions = ["try_out"]
 
+    @admin.display(description=_("type"), ordering="type")
+    def service(self, channel: AlertChannel) -> str:
+        return str(dict(_types()).get(channel.type, channel.type))
+
     @admin.display(description=_("last trouble"))
-    def trouble(self, channel: SlackChannel) -> str:
+    def trouble(self, channel: AlertChannel) -> str:
         return channel.subscription.trouble if hasattr(channel, "subscription") else ""
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
@@ -51,7 +66,7 @@ class SlackChannelAdmin(ConfigurationAdmin):
     @admin.action(description=_("Post a test message"))
     def try_out(self, request: HttpRequest, channels: Any) -> None:
         for channel in channels:
-            if isinstance(outcome := slack.try_out(channel), Done):
-                messages.success(request, _("%s took the message.") % channel)
+            if error := webhook_channels()[channel.type].post(channel, "Mehet will post its alerts here.", []):
+                messages.error(request, f"{channel}: {error}")
             else:
-                messages.error(request, f"{channel}: {outcome.message}")
+                messages.success(request, _("%s took the message.") % channel)

@@ -3,23 +3,18 @@
 import logging
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
-from django.urls import reverse
 from django.utils import timezone, translation
-from django.utils.translation import gettext as _
 from django_scopes import scope
 
-from alerts.channels import slack
+from alerts.channels import CHANNELS, personal_channels
 from alerts.summary import ACTIONS, MOST_READ, Section, sections_for
-from approvals.models import AlertProgress, SlackChannel, Subscription
+from approvals.models import AlertChannel, AlertProgress, Subscription, Topic
 from approvals.tenant_config import TenantConfig, current_config
-from connectors.outcomes import Done
 from infra.db.errors import DATABASE_DOWN
 from infra.jobs.enqueue import enqueue
-from tenants import mail
 from tenants.models import AuditEvent, Seal, Tenant
 
 logger = logging.getLogger(__name__)
@@ -27,7 +22,7 @@ logger = logging.getLogger(__name__)
 ALERT = "approvals.alert"
 GATHER = timedelta(seconds=10)
 QUIET = timedelta(minutes=2)  # After a message. It is also the lease, and the pause after a failure.
-AT_A_TIME = 8  # For each sweep and queue. More would only pile up behind a slow server.
+AT_A_TIME = 8  # For each sweep and type of channel. More would only pile up behind a slow server.
 WORTH_TELLING = {action for actions in ACTIONS.values() for action in actions}
 BEHIND = Q(newest__gt=F("told"))
 
@@ -57,13 +52,24 @@ def _read_on(tenant_id: int) -> None:
         _note(tenant_id, first, progress.noted)
 
 
-def _note(tenant_id: int, first: int, last: int) -> None:
-    people = current_config(tenant_id).supervisors if settings.SENDS_MAIL else ()
-    wanted = {(pk, None) for pk in people} | {(None, pk) for pk in SlackChannel.objects.values_list("pk", flat=True)}
-    missing = wanted - set(Subscription.objects.values_list("member", "channel"))
-    new = [Subscription(tenant_id=tenant_id, member_id=member, channel_id=channel) for member, channel in missing]
+def _add_missing_subscriptions(tenant_id: int, personal_types: list[str]) -> None:
+    people = current_config(tenant_id).supervisors if personal_types else ()
+    personal = Subscription.objects.filter(channel=None)
+    missing = {(pk, name) for pk in people for name in personal_types}
+    missing -= set(personal.values_list("member", "personal_type"))
+    topics = dict(personal.values_list("member", "topics")) if missing else {}  # A choice holds for every channel.
+    new = [
+        Subscription(tenant_id=tenant_id, member_id=pk, personal_type=name, topics=topics.get(pk, Topic.values))
+        for pk, name in missing
+    ]
+    new += [Subscription(tenant_id=tenant_id, channel=row) for row in AlertChannel.objects.filter(subscription=None)]
     Subscription.objects.bulk_create(new, ignore_conflicts=True)
-    listening = Subscription.objects.all() if settings.SENDS_MAIL else Subscription.objects.filter(member=None)
+
+
+def _note(tenant_id: int, first: int, last: int) -> None:
+    enabled = [name for name, channel in personal_channels().items() if channel.is_enabled()]
+    _add_missing_subscriptions(tenant_id, enabled)
+    listening = Subscription.objects.filter(Q(member=None) | Q(personal_type__in=enabled))
     idle, gathered_at = listening.exclude(BEHIND), timezone.now() + GATHER
     idle.filter(not_before__lt=gathered_at).update(not_before=gathered_at)
     idle.update(told=first - 1, newest=first - 1)
@@ -72,31 +78,16 @@ def _note(tenant_id: int, first: int, last: int) -> None:
 
 def dispatch_due() -> None:
     due = Subscription.of_all_tenants().filter(BEHIND, not_before__lte=timezone.now()).order_by("not_before")
-    for queue, own in {"mail": due.filter(channel=None), "background": due.filter(member=None)}.items():
+    for name, channel in CHANNELS.items():
+        own = due.filter(Q(channel=None, personal_type=name) | Q(channel__type=name))
         for tenant_id, pk in own.values_list("tenant", "pk")[:AT_A_TIME]:
-            enqueue(ALERT, tenant_id, pk, queue=queue)
-
-
-def _as_mail(sections: list[Section], config: TenantConfig) -> str:
-    paragraphs = []
-    for section in sections:
-        paragraphs += [section.heading.upper(), *(f"{line}\n{url}" for line, url in section.items)]
-        paragraphs += [_("See them all") + f"\n{section.rest}"] if section.rest else []
-    choices = settings.BASE_URL + reverse("preferences", args=[config.tenant.slug])
-    return "\n\n".join([*paragraphs, "-- \n" + _("Choose what you get:") + f" {choices}\n"])
+            enqueue(ALERT, tenant_id, pk, queue=channel.queue)
 
 
 def _send(subscription: Subscription, sections: list[Section], config: TenantConfig) -> str:
     """What went wrong, if anything."""
     title = f"{config.tenant.name}: {', '.join(section.heading for section in sections)}"
-    if subscription.channel:
-        outcome = slack.post(subscription.channel, title, sections)
-        return "" if isinstance(outcome, Done) else outcome.message
-    try:
-        mail.send_now(config.members[subscription.member_id or 0].handle, title, _as_mail(sections, config))
-    except OSError as error:
-        return repr(error)
-    return ""
+    return CHANNELS[subscription.type].send(subscription, title, sections, config)
 
 
 def tell(tenant_id: int, subscription_id: int) -> None:

@@ -32,7 +32,7 @@ class Section:
 
 
 def defanged(text: str) -> str:
-    """Mail programs and Slack turn whatever looks like an address into a link."""
+    """Mail and chat programs turn whatever looks like an address into a link."""
     return re.sub(r"://|@|[.。．｡](?=[^\W\d])|(?<=\d)\.(?=\d+\.\d)", lambda found: f"[{found[0]}]", text)
 
 

@@ -9,6 +9,8 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models import AlertChannel
+
 GROUPS = [
     (
         _("People"),
@@ -17,7 +19,7 @@ GROUPS = [
             ("tenants.Member", "person", _("Who decides, configures and audits.")),
             ("tenants.Team", "groups", _("Groups of members.")),
             ("tenants.StandIn", "swap_horiz", _("Who covers for someone who is away.")),
-            ("approvals.SlackChannel", "notifications", _("Where alerts are posted, besides e-mail.")),
+            (AlertChannel._meta.label, "notifications", _("Where alerts are posted, besides e-mail.")),
             ("tenants.User", "manage_accounts", _("Sign-ins, across all tenants.")),
         ],
     ),

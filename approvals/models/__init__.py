@@ -1,4 +1,4 @@
-from approvals.models.alerts import AlertProgress, SlackChannel, Subscription, Topic
+from approvals.models.alerts import AlertChannel, AlertProgress, Subscription, Topic
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
 from approvals.models.kind import Kind
@@ -10,6 +10,7 @@ __all__ = [
     "OUTCOMES",
     "SETTLED",
     "WAITING",
+    "AlertChannel",
     "AlertProgress",
     "Check",
     "Decision",
@@ -19,7 +20,6 @@ __all__ = [
     "OnFail",
     "Proposal",
     "Rule",
-    "SlackChannel",
     "State",
     "Subscription",
     "Topic",

@@ -20,7 +20,10 @@ def every_topic() -> list[str]:
 
 
 class SlackChannel(Configuration):
+    """A webhook channel of any type. The class keeps its name, which is in admin URLs and in stored audit events."""
+
     name = models.CharField(_("name"), max_length=80)
+    type = models.CharField(_("type"), max_length=20, default="slack")  # A key of `alerts.channels.CHANNELS`.
     team = models.ForeignKey(
         Team,
         models.PROTECT,
@@ -35,8 +38,8 @@ class SlackChannel(Configuration):
     encrypted_credentials = models.TextField(editable=False)  # Whoever has the address can post.
 
     class Meta:
-        verbose_name = _("Slack channel")
-        verbose_name_plural = _("Slack channels")
+        verbose_name = _("alert channel")
+        verbose_name_plural = _("alert channels")
         ordering = ["name"]
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="slack_channel_name_unique")]
 
@@ -60,11 +63,15 @@ class SlackChannel(Configuration):
             self.encrypted_credentials = encryption.encrypt({"url": url})
 
 
+AlertChannel = SlackChannel
+
+
 class Subscription(TenantOwned):
     """How far along the audit chain a person or a channel has been told."""
 
-    member = models.OneToOneField(Member, models.CASCADE, null=True, related_name="+")
-    channel = models.OneToOneField(SlackChannel, models.CASCADE, null=True, related_name="subscription")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    personal_type = models.CharField(max_length=20, default="email")  # A member has a row for each personal channel.
+    channel = models.OneToOneField(AlertChannel, models.CASCADE, null=True, related_name="subscription")
     topics = models.JSONField(default=every_topic)  # A person's choice. A channel has its own.
     # Numbers of seals: the last that it has heard of, and the last that it should.
     told = models.BigIntegerField(default=0)
@@ -72,8 +79,15 @@ class Subscription(TenantOwned):
     not_before = models.DateTimeField(default=timezone.now)
     trouble = models.TextField(blank=True)  # Why the last message did not get through.
 
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "personal_type"], name="subscription_member_unique")]
+
     def __str__(self) -> str:
         return str(self.member or self.channel)
+
+    @property
+    def type(self) -> str:
+        return self.channel.type if self.channel else self.personal_type
 
 
 class AlertProgress(TenantOwned):

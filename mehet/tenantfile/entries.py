@@ -11,7 +11,8 @@ from django.core.exceptions import ValidationError
 from agents.access import keys
 from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
-from approvals.models import Check, Effect, Kind, Lookup, Rule, SlackChannel
+from alerts.channels import webhook_channels
+from approvals.models import AlertChannel, Check, Effect, Kind, Lookup, Rule
 from approvals.validation.names import following_agents_name
 from connectors import CONNECTORS, all_settings
 from mehet.tenantfile import pruning
@@ -20,6 +21,7 @@ from mehet.tenantfile.merging import Merger
 from mehet.tenantfile.reading import FileError, at
 from mehet.tenantfile.schema import (
     AgentEntry,
+    AlertChannelEntry,
     CheckEntry,
     ConnectionEntry,
     HostingEntry,
@@ -29,7 +31,6 @@ from mehet.tenantfile.schema import (
     PriceEntry,
     Requirement,
     RuleEntry,
-    SlackEntry,
     TenantFile,
 )
 from tenants.accounts import account_for, require_free_to_join, welcome
@@ -43,6 +44,7 @@ class Applier:
     def __init__(self, merger: Merger) -> None:
         self.merger, self.tenant = merger, merger.tenant
         self.by_name: dict[tuple[type, str], Any] = {}  # An admin may have renamed one, or switched it off.
+        self.channel_types: dict[str, str] = {}  # Alert channels of all types share one set of names.
 
     def apply(self, file: TenantFile, *, prune: bool) -> None:
         emails = [entry.email.lower() for entry in file.members]
@@ -55,7 +57,7 @@ class Applier:
             # These come after the agents, which their expressions can name.
             ("kinds", file.kinds, self.questions),
             ("rules", file.rules, self.rule),
-            ("slack", file.slack, self.slack),
+            *((name, getattr(file, name), partial(self.alert_channel, name)) for name in webhook_channels()),
         ]
         for section, entries, apply_entry in sections:
             names = emails if section == "members" else [entry.name for entry in entries]
@@ -191,14 +193,16 @@ class Applier:
         wanted["team"] = self.named(Team, require.team, field="team") if require.team else None
         self.merger.merge_unless_deleted(*self.merger.find(Rule, name=entry.name), wanted)
 
-    def slack(self, entry: SlackEntry) -> None:
-        def set_url(channel: SlackChannel, secrets: dict[str, str]) -> None:
+    def alert_channel(self, type_name: str, entry: AlertChannelEntry) -> None:
+        def set_url(channel: AlertChannel, secrets: dict[str, str]) -> None:
             if "url" in secrets:
                 channel.set_url(secrets["url"])
 
-        wanted = entry.model_dump() | {"language": entry.language or self.tenant.language}
+        if (other := self.channel_types.setdefault(entry.name, type_name)) != type_name:
+            raise ValidationError({"name": f"An entry under {other} has this name."})
+        wanted = entry.model_dump() | {"type": type_name, "language": entry.language or self.tenant.language}
         wanted["team"] = self.named(Team, entry.team, field="team") if entry.team else None
-        self.merger.merge_unless_deleted(*self.merger.find(SlackChannel, name=entry.name), wanted, set_url)
+        self.merger.merge_unless_deleted(*self.merger.find(AlertChannel, name=entry.name), wanted, set_url)
 
     def price(self, entry: PriceEntry) -> None:
         self.merger.merge_unless_deleted(*self.merger.find(ModelPrice, name=entry.name), entry.model_dump())

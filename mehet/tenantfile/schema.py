@@ -1,5 +1,6 @@
 """The keys of the file. What their values may be is for the models to say, as it is in the admin."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Model
@@ -7,10 +8,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_val
 
 from agents.models import Agent, Hosting
 from agents.models.hosted_definition import scalar_as_text
+from alerts.channels import webhook_channels
 from approvals.kinds.fields import Strict, without_nulls
 from approvals.models import Kind
 from connectors import all_settings
-from connectors.settings import COLUMNS
+from connectors.settings import COLUMNS, Setting
 from formats.yaml_types import ExactText, Text, Texts, Whole, listed
 from tenants.models import Tenant
 
@@ -177,7 +179,7 @@ class AgentEntry(HostingEntry):
     limits: Limits = Limits()
 
 
-class SlackEntry(Entry):
+class AlertChannelEntry(Entry):
     name: Text
     url: ExactText
     topics: Annotated[list[Literal["new", "overdue", "attention"]], BeforeValidator(listed)] = [
@@ -197,15 +199,20 @@ class TenantFile(Strict):
     rules: list[RuleEntry] = []
     prices: list[PriceEntry] = []
     agents: list[AgentEntry] = []
-    slack: list[SlackEntry] = []
 
 
 def file_model() -> type[TenantFile]:
     """The file's keys, with those that come from the registries."""
-    settings: dict[str, Any] = {
-        name: (setting.field.rebuild_annotation(), setting.field.default if name in COLUMNS else None)
-        for name, setting in all_settings().items()
+    return _file_model(tuple(all_settings().values()), tuple(webhook_channels()))
+
+
+@cache
+def _file_model(settings: tuple[Setting, ...], channels: tuple[str, ...]) -> type[TenantFile]:
+    keys: dict[str, Any] = {
+        each.name: (each.field.rebuild_annotation(), each.field.default if each.name in COLUMNS else None)
+        for each in settings
     }
-    connection = create_model("ConnectionEntry", __base__=ConnectionEntry, **settings)
-    sections: dict[str, Any] = {"connections": (list[connection], [])}  # type: ignore[valid-type]
+    connection: Any = create_model("ConnectionEntry", __base__=ConnectionEntry, **keys)
+    sections: dict[str, Any] = {"connections": (list[connection], [])}
+    sections |= {name: (list[AlertChannelEntry], []) for name in channels}
     return create_model("TenantFile", __base__=TenantFile, **sections)

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import models
 
-from approvals.models import SlackChannel
+from approvals.models import AlertChannel
 from connectors import all_settings, option_names, secret_names
 from infra import encryption
 from tenants.audit import audit_log
@@ -20,7 +20,7 @@ LONGEST_SHOWN = 80
 
 
 def secret_fields(model: type[models.Model]) -> list[str]:
-    return secret_names() if model is Connection else ["url"] if model is SlackChannel else []
+    return secret_names() if model is Connection else ["url"] if model is AlertChannel else []
 
 
 def options_of(row: models.Model) -> Values:

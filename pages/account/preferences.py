@@ -42,9 +42,11 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
             language=chosen["language"], uses_shortcuts=chosen["uses_shortcuts"]
         )
         if member.is_supervisor:
-            Subscription.objects.update_or_create(
-                tenant=member.tenant, member=member, defaults={"topics": chosen["topics"]}
+            # A member has a subscription for each personal channel, and the choice holds for all of them.
+            Subscription.objects.bulk_create(
+                [Subscription(tenant=member.tenant, member=member, topics=chosen["topics"])], ignore_conflicts=True
             )
+            Subscription.objects.filter(member=member).update(topics=chosen["topics"])
         with translation.override(chosen["language"] or translation.get_language_from_request(request)):
             messages.success(request, translation.gettext("Your choices are saved."))
         return redirect("preferences", member.tenant.slug)

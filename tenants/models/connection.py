@@ -98,7 +98,7 @@ class Connection(Configuration):
 
     def option_values(self) -> dict[str, Any]:
         """Those of every type, with None where none is set, so that each is audited and merged as a column is."""
-        return dict.fromkeys(option_names()) | self.options
+        return {**dict.fromkeys(option_names()), **self.options}
 
     def set_option(self, name: str, value: Any) -> None:
         options = self.options | {name: value}  # A new dict, because a copy of this row shares the old one.

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from agents.models import Agent, Callback, Grant, Hosting, ModelPrice
-from approvals.models import Check, Kind, Lookup, Rule, SlackChannel
+from approvals.models import AlertChannel, Check, Kind, Lookup, Rule
 from tenants.models import AuditEvent, Connection, Member, StandIn, Team, Tenant, Tool, User
 from tests.support.documents import PASSWORD
 
@@ -60,7 +60,7 @@ def configure_every_table(company):
         Grant.objects.create(**own, agent=Agent.objects.first(), connection=crm, tool="note")
         llm = Connection.objects.create(**own, name=f"{name}-llm", type="model", url="http://127.0.0.1:1/")
         Hosting.objects.create(**own, agent=Agent.objects.last(), connection=llm, model_name="small")
-        SlackChannel.objects.create(**own, name=name, encrypted_credentials="unreadable")
+        AlertChannel.objects.create(**own, name=name, encrypted_credentials="unreadable")
         ModelPrice.objects.create(**own, name=name, input=1, output=2)
 
 

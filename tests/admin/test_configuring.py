@@ -8,7 +8,7 @@ from django.test import Client
 from standardwebhooks import Webhook
 
 from agents.models import Agent, Key
-from approvals.models import Kind, Rule, SlackChannel
+from approvals.models import AlertChannel, Kind, Rule
 from tenants.models import AuditEvent, Connection, Member, Team, Tenant, Tool, User
 from tests.admin.pages import errors, last_event, name_of, one, operator, rows, save, submit, url
 from tests.support.documents import PASSWORD, SECRET, key_of, member, refund, webhook
@@ -185,10 +185,10 @@ def test_saving_a_rule_keeps_its_inactive_agent_and_no_new_rule_can_name_it(acme
     assert "agent" in errors(submit(boss, Rule, name="other", agent=bot.pk, effect="warn", message="Careful"))
 
 
-@pytest.mark.parametrize("model", [SlackChannel, Connection, Agent])
+@pytest.mark.parametrize("model", [AlertChannel, Connection, Agent])
 def test_no_list_deletes_past_the_audit_log(acme, boss, model):
     with acme.scope():
-        SlackChannel.objects.create(tenant=acme.tenant, name="ops", encrypted_credentials="unreadable")
+        AlertChannel.objects.create(tenant=acme.tenant, name="ops", encrypted_credentials="unreadable")
     assert "delete_selected" not in boss.get(url(model)).text
 
 

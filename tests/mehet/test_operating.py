@@ -16,7 +16,7 @@ from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
-from approvals.models import SlackChannel
+from approvals.models import AlertChannel
 from infra import logs
 from tenants import heartbeat
 from tenants.audit import keys
@@ -106,7 +106,7 @@ def test_after_rotating_the_key_all_is_readable_and_the_chain_goes_on(acme, sett
     monkeypatch.setenv("MEHET_OLD_SECRET_KEY", old)
     command("rotate_key")
     totp.refresh_from_db()
-    assert (one(acme, Connection).credentials, one(acme, SlackChannel).url) == (
+    assert (one(acme, Connection).credentials, one(acme, AlertChannel).url) == (
         {"secret": SECRET},
         "https://slack.example/hook",
     )

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 from django_scopes import scopes_disabled
 
-from approvals.models import SlackChannel
+from approvals.models import AlertChannel
 from infra import encryption
 from mehet import environment
 from mehet.serving.migrate import require_migrated
@@ -16,7 +16,7 @@ from tenants.models import AppliedFile, AuditEvent, Connection, Mail, Tenant
 
 ENCRYPTED = [
     (Connection, "encrypted_credentials"),
-    (SlackChannel, "encrypted_credentials"),
+    (AlertChannel, "encrypted_credentials"),
     (AppliedFile, "encrypted_values"),
     (Mail, "encrypted_message"),
 ]
