@@ -10,7 +10,6 @@ from django.apps import apps
 from pydantic import BaseModel
 
 from agents.models.hosted_definition import Handoff, WorkflowStep
-from mehet.tenantfile.schema import TenantFile
 from tenants.models.tenant import Configuration
 
 ROOT = Path(__file__).parents[1]
@@ -76,11 +75,11 @@ def test_relative_links_resolve_with_their_anchors(page):
 
 
 def test_the_reference_lists_exactly_the_keys_of_the_tenant_file():
-    assert set(documented_keys()) == set(schema_keys(TenantFile))
+    assert set(documented_keys()) == set(schema_keys(file_model()))
 
 
 def test_yaml_examples_use_only_keys_of_the_tenant_file():
-    known = set(schema_keys(TenantFile))
+    known = set(schema_keys(file_model()))
     parents = {path.rpartition(".")[0] for path in known}
 
     def keys_in(value, parent=""):

@@ -1,6 +1,5 @@
 """Turns each entry of the file into the settings of its rows."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,15 +11,17 @@ from django.core.exceptions import ValidationError
 from agents.access import keys
 from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
-from approvals.models import Check, Effect, Kind, Lookup, Rule, SlackChannel
+from alerts.channels import webhook_channels
+from approvals.models import AlertChannel, Check, Effect, Kind, Lookup, Rule
 from approvals.validation.names import following_agents_name
-from connectors import CONNECTORS, CREDENTIALS
+from connectors import CONNECTORS, all_settings
 from mehet.tenantfile import pruning
 from mehet.tenantfile.baseline import Applied
 from mehet.tenantfile.merging import Merger
 from mehet.tenantfile.reading import FileError, at
 from mehet.tenantfile.schema import (
     AgentEntry,
+    AlertChannelEntry,
     CheckEntry,
     ConnectionEntry,
     HostingEntry,
@@ -30,7 +31,6 @@ from mehet.tenantfile.schema import (
     PriceEntry,
     Requirement,
     RuleEntry,
-    SlackEntry,
     TenantFile,
 )
 from tenants.accounts import account_for, require_free_to_join, welcome
@@ -44,6 +44,7 @@ class Applier:
     def __init__(self, merger: Merger) -> None:
         self.merger, self.tenant = merger, merger.tenant
         self.by_name: dict[tuple[type, str], Any] = {}  # An admin may have renamed one, or switched it off.
+        self.channel_types: dict[str, str] = {}  # Alert channels of all types share one set of names.
 
     def apply(self, file: TenantFile, *, prune: bool) -> None:
         emails = [entry.email.lower() for entry in file.members]
@@ -56,7 +57,7 @@ class Applier:
             # These come after the agents, which their expressions can name.
             ("kinds", file.kinds, self.questions),
             ("rules", file.rules, self.rule),
-            ("slack", file.slack, self.slack),
+            *((name, getattr(file, name), partial(self.alert_channel, name)) for name in webhook_channels()),
         ]
         for section, entries, apply_entry in sections:
             names = emails if section == "members" else [entry.name for entry in entries]
@@ -123,10 +124,11 @@ class Applier:
     def connection(self, entry: ConnectionEntry) -> None:
         if entry.type not in CONNECTORS:
             raise ValidationError({"type": f"Must be one of: {', '.join(CONNECTORS)}."})
-        credentials = entry.model_dump(include=set(CREDENTIALS), exclude_none=True)
-        if "headers" in credentials:
-            credentials["headers"] = json.dumps(entry.headers) if entry.headers else ""
-        wanted = entry.model_dump(exclude=set(CREDENTIALS)) | credentials | {"is_active": True}
+        # A setting that is left out is None whatever its type, which pydantic would warn about.
+        wanted = entry.model_dump(mode="json", warnings=False) | {"is_active": True}
+        for name, setting in all_settings().items():
+            if setting.input.is_secret and (given := wanted.pop(name)) is not None:  # One that is left out stays.
+                wanted[name] = setting.as_credential(given)
         self.merge_named(Connection, entry.name, wanted, set_secrets=Connection.set_credentials)
 
     def kind(self, entry: KindEntry) -> None:
@@ -191,14 +193,16 @@ class Applier:
         wanted["team"] = self.named(Team, require.team, field="team") if require.team else None
         self.merger.merge_unless_deleted(*self.merger.find(Rule, name=entry.name), wanted)
 
-    def slack(self, entry: SlackEntry) -> None:
-        def set_url(channel: SlackChannel, secrets: dict[str, str]) -> None:
+    def alert_channel(self, type_name: str, entry: AlertChannelEntry) -> None:
+        def set_url(channel: AlertChannel, secrets: dict[str, str]) -> None:
             if "url" in secrets:
                 channel.set_url(secrets["url"])
 
-        wanted = entry.model_dump() | {"language": entry.language or self.tenant.language}
+        if (other := self.channel_types.setdefault(entry.name, type_name)) != type_name:
+            raise ValidationError({"name": f"An entry under {other} has this name."})
+        wanted = entry.model_dump() | {"type": type_name, "language": entry.language or self.tenant.language}
         wanted["team"] = self.named(Team, entry.team, field="team") if entry.team else None
-        self.merger.merge_unless_deleted(*self.merger.find(SlackChannel, name=entry.name), wanted, set_url)
+        self.merger.merge_unless_deleted(*self.merger.find(AlertChannel, name=entry.name), wanted, set_url)
 
     def price(self, entry: PriceEntry) -> None:
         self.merger.merge_unless_deleted(*self.merger.find(ModelPrice, name=entry.name), entry.model_dump())
