@@ -19,7 +19,7 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextareaWidget
 
 from infra import once
-from tenants.admin import staleness
+from tenants.admin import deleting, staleness
 from tenants.admin.forms import AdminForm, ConfigurationForm
 from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
@@ -196,6 +196,13 @@ class AuditedAdmin(EditableAdmin):
         _record(request, form.instance, form.before)
         if isinstance(form.instance, Configuration):
             require_consistent(request.tenant)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Only a use stops a deletion. Whoever may delete a row may delete what belongs to it."""
+        return [], {}, set(), [line for row in objs for line in deleting.consequences(row).used_by]
+
+    def render_delete_form(self, request: AdminRequest, context: dict[str, Any]) -> Any:
+        return super().render_delete_form(request, context | {"consequences": deleting.consequences(context["object"])})
 
     def delete_model(self, request: AdminRequest, obj: Any) -> None:
         with audited(request, obj):
