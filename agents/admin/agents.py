@@ -117,7 +117,11 @@ class KeyAdmin(ConfigurationAdmin):
 
     @admin.action(description=_("Revoke"))
     def revoke(self, request: AdminRequest, chosen: Any) -> None:
-        for key in chosen:
+        valid, revoked = [key for key in chosen if not key.revoked_at], [str(key) for key in chosen if key.revoked_at]
+        for key in valid:
             with audited(request, key):
                 keys.revoke(key)
-        self.message_user(request, ngettext("Revoked %d key.", "Revoked %d keys.", len(chosen)) % len(chosen))
+        if valid:
+            self.message_user(request, ngettext("Revoked %d key.", "Revoked %d keys.", len(valid)) % len(valid))
+        if revoked:
+            self.message_user(request, _("Already revoked: %s.") % ", ".join(revoked))

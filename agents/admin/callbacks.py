@@ -2,7 +2,7 @@ import json
 from datetime import datetime
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db import transaction
 from django.utils.formats import date_format
 from django.utils.html import format_html_join
@@ -52,9 +52,19 @@ class CallbackAdmin(ScopedAdmin):
 
     @admin.action(description=_("Send again"))
     def resend(self, request: AdminRequest, chosen: Any) -> None:
-        for callback in chosen:
+        sendable = [each for each in chosen if each.agent.callback_id and each.agent.is_active]
+        for callback in sendable:
             with transaction.atomic():
                 callbacks.resend(callback)
                 by = {"by": request.user.get_username()}
                 audit_log.record(callback, "resent", tenant_id=callback.tenant_id, actor=request.member, text=by)
-        self.message_user(request, ngettext("Sending %d again.", "Sending %d again.", len(chosen)) % len(chosen))
+        paused = {each.agent.callback.name for each in sendable if each.agent.callback.is_paused}
+        if count := sum(not each.agent.callback.is_paused for each in sendable):
+            self.message_user(request, ngettext("Sending %d again.", "Sending %d again.", count) % count)
+        if paused:
+            messages.warning(
+                request, _("Callbacks wait while their connection is paused: %s.") % ", ".join(sorted(paused))
+            )
+        if unreachable := {each.agent.name for each in chosen} - {each.agent.name for each in sendable}:
+            said = _("Nothing is sent to an agent that is inactive or has no callback: %s.")
+            messages.warning(request, said % ", ".join(sorted(unreachable)))

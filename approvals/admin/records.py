@@ -5,9 +5,10 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Decision, Proposal
+from approvals.models import Decision, Proposal, Verdict
 from approvals.search_text import with_id
 from formats.hidden_text import revealed
 from tenants.admin.audit import preformatted
@@ -21,7 +22,7 @@ class ProposalAdmin(ScopedAdmin):
     search_fields = ["subject_key", "customer_key"]
     search_help_text = _("A subject's or a customer's id")
     ordering = ["-created_at", "-id"]
-    fields = readonly_fields = ["id", "line", "kind", "state", "version", "proposer", "created_at", "contents"]
+    fields = readonly_fields = ["id", "line", "its_kind", "state", "version", "proposer", "created_at", "contents"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).select_related("kind", "proposer")
@@ -36,6 +37,13 @@ class ProposalAdmin(ScopedAdmin):
     def line(self, proposal: Proposal) -> str:
         return proposal.kind.shape.line(proposal.payload, proposal.verified_name).sentence
 
+    @admin.display(description=_("kind"))
+    def its_kind(self, proposal: Proposal) -> str:
+        if proposal.kind.is_tool_call:  # That kind has no page to link to.
+            return proposal.kind.name
+        page = reverse("admin:approvals_kind_change", args=[proposal.kind_id])
+        return format_html('<a class="text-primary-600 dark:text-primary-500" href="{}">{}</a>', page, proposal.kind)
+
     @admin.display(description=_("contents"))
     def contents(self, proposal: Proposal) -> str:
         names = ("payload", "original_payload", "flags", "metadata", "result", "error")
@@ -44,10 +52,17 @@ class ProposalAdmin(ScopedAdmin):
 
 @admin.register(Decision)
 class DecisionAdmin(ScopedAdmin):
-    list_display = ["at", "by", "verdict", "line", "voided"]
+    list_display = ["at", "by", "verdict", "line", "standing"]
     list_filter = ["verdict", "voided"]
     ordering = ["-id"]
-    fields = readonly_fields = ["proposal", "at", "by", "on_behalf_of", "verdict", "why", "line", "version", "voided"]
+    fields = readonly_fields = ["proposal", "at", "by", "on_behalf_of", "verdict", "why", "line", "version", "standing"]
+
+    @admin.display(description=_("status"), ordering="voided")
+    def standing(self, decision: Decision) -> Any:
+        """The usual icon for `voided` would put a red cross on every valid approval. Only approvals are voided."""
+        if decision.verdict != Verdict.APPROVE:
+            return "-"
+        return _("Void") if decision.voided else _("Valid")
 
     @admin.display(description=_("reason"))
     def why(self, decision: Decision) -> str:

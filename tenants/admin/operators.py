@@ -79,12 +79,17 @@ class AccountAdmin(EditableAdmin):
     form = AccountForm
     fields = ["email", "new_password", "forget_totp", "is_active", "is_superuser", "confined_to", "last_login"]
     readonly_fields = ["email", "confined_to", "last_login"]
-    list_display = ["email", "is_active", "is_superuser", "last_login"]
+    list_display = ["email", "is_active", "operator", "last_login"]
     search_fields = ["email"]
     ordering = ["email"]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_operator(request)
+
+    @admin.display(description=_("operator"), ordering="is_superuser")
+    def operator(self, user: User) -> Any:
+        """The usual icon would put a red cross on every ordinary account."""
+        return _("Yes") if user.is_superuser else _("No")
 
     def form_state(self, row: Any) -> audit_log.Snapshot:
         stored = super().form_state(row)

@@ -6,6 +6,7 @@ from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from unfold.decorators import display
 from unfold.widgets import UnfoldAdminEmailInputWidget
@@ -81,7 +82,7 @@ class MemberAdmin(ConfigurationAdmin):
     structured = {"limits": PairsField}
     deletable = False
     actions = ["invite"]
-    list_display = ["name", "email", "is_supervisor", "is_admin", "is_auditor", "team_names", "reach", "standing"]
+    list_display = ["name", "email", "roles", "team_names", "reach", "standing"]
     list_filter = ["is_active", "teams"]
     search_fields = ["name", "handle"]
     fieldsets = [
@@ -102,6 +103,11 @@ class MemberAdmin(ConfigurationAdmin):
     @admin.display(description=_("e-mail address"), ordering="handle")
     def email(self, member: Member) -> str:
         return member.handle
+
+    @admin.display(description=_("Roles"))
+    def roles(self, member: Member) -> str:
+        held = [name for name in ("is_supervisor", "is_admin", "is_auditor") if getattr(member, name)]
+        return capfirst(", ".join(str(self.opts.get_field(name).verbose_name) for name in held)) or ""
 
     @admin.display(description=_("teams"))
     def team_names(self, member: Member) -> str:
@@ -137,20 +143,26 @@ class MemberAdmin(ConfigurationAdmin):
             said = _("%s joins on signing in with that password. If they had an account, they are invited instead.")
             messages.info(request, said % obj.handle)
         elif is_invited:
-            self._say_invited(request)
+            self._say_invited(request, [obj])
 
     @admin.action(description=_("Send the invitation again"))
     def invite(self, request: HttpRequest, chosen: Any) -> None:
-        for member in chosen.filter(is_active=True):
+        active = [member for member in chosen if member.is_active]
+        for member in active:
             mail.invite(member)
-        self._say_invited(request)
+        if active:
+            self._say_invited(request, active)
+        if inactive := [member.handle for member in chosen if not member.is_active]:
+            messages.warning(request, _("Inactive members get no invitation: %s.") % ", ".join(inactive))
 
-    def _say_invited(self, request: HttpRequest) -> None:
+    def _say_invited(self, request: HttpRequest, members: list[Member]) -> None:
         if settings.SENDS_MAIL:
-            messages.success(request, _("The invitation is on its way."))
+            addresses = ", ".join(member.handle for member in members)
+            messages.success(request, _("An invitation is on its way to %s.") % addresses)
         else:
             messages.warning(
-                request, _("EMAIL_URL is not set, so the invitation is only printed in the worker's output.")
+                request,
+                _("No e-mail is sent, because EMAIL_URL is not set. Invitations are printed in the worker's output."),
             )
 
 
@@ -169,7 +181,7 @@ class TeamAdmin(ConfigurationAdmin):
 
 @admin.register(StandIn)
 class StandInAdmin(ConfigurationAdmin):
-    list_display = ["absent", "deputy", "starts_at", "ends_at", "in_force"]
+    list_display = ["absent", "deputy", "starts_at", "ends_at", "standing"]
     list_select_related = ["absent", "deputy"]
     fieldsets = [
         (
@@ -187,6 +199,9 @@ class StandInAdmin(ConfigurationAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"starts_at": timezone.localtime().replace(second=0, microsecond=0)}
 
-    @admin.display(description=_("in force"), boolean=True)
-    def in_force(self, stand_in: StandIn) -> bool:
-        return stand_in.is_in_force
+    @display(description=_("status"), label={"planned": "info", "in force": "success", "ended": ""})  # type: ignore[untyped-decorator]
+    def standing(self, stand_in: StandIn) -> tuple[str, Any]:
+        if stand_in.is_in_force:
+            return "in force", _("in force")
+        will_start = timezone.now() < stand_in.starts_at < stand_in.ends_at
+        return ("planned", _("Planned")) if will_start else ("ended", _("Ended"))
