@@ -14,6 +14,12 @@ from unfold.sites import UnfoldAdminSite
 from tenants.memberships import memberships
 
 
+def _place_in(menu: list[dict[str, Any]], path: str) -> dict[str, Any] | None:
+    """The group and the entry of the menu that a page belongs to, for its breadcrumbs."""
+    places = ({"group": group["title"], "entry": entry} for group in menu for entry in group["items"])
+    return next((place for place in places if path.startswith(place["entry"]["link"])), None)
+
+
 class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     """Open to operators, and to the admins of a tenant. It works on one tenant at a time."""
 
@@ -46,6 +52,11 @@ class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]
     def has_permission(self, request: HttpRequest) -> bool:
         return bool(getattr(request, "tenant", None) or getattr(request.user, "is_superuser", False))
 
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        """Django's page groups by app, which the menu does not."""
+        overview: HttpResponse = self.index(request)
+        return overview
+
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """There is one way to sign in, and this is not it."""
         if not request.user.is_authenticated:
@@ -71,6 +82,8 @@ class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]
             context |= {"site_subheader": tenant.name, "environment": [tenant.name, "info"]}
             if memberships(request.user.pk).filter(tenant=tenant).exists():  # An operator may have no queue.
                 context["site_url"] = tenant.get_absolute_url()
+        context["show_view_on_site"] = bool(context["site_url"])
+        context["menu_place"] = _place_in(context["sidebar_navigation"], request.path)
         if len(tenants) > 1:
             index = reverse("admin:index")
             context["site_dropdown"] = [DropdownItem(each.name, f"{index}?tenant={each.slug}") for each in tenants]

@@ -46,6 +46,10 @@ class HostingAdmin(ConfigurationAdmin):
     list_display = ["agent", "pattern", "model_name", "trial"]
     list_select_related = ["agent", "tenant"]
 
+    def get_list_display(self, request: HttpRequest) -> list[str]:
+        """Only a member who is an admin can start a run, and an operator need not be one."""
+        return [name for name in self.list_display if name != "trial" or getattr(request, "member", None)]
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["agent"] if obj else []
 
