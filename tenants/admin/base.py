@@ -199,10 +199,12 @@ class AuditedAdmin(EditableAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Only a use stops a deletion. Whoever may delete a row may delete what belongs to it."""
-        return [], {}, set(), [line for row in objs for line in deleting.consequences(row).used_by]
+        return [], {}, set(), [line for row in objs for line in deleting.consequences(request, row).used_by]
 
     def render_delete_form(self, request: AdminRequest, context: dict[str, Any]) -> Any:
-        return super().render_delete_form(request, context | {"consequences": deleting.consequences(context["object"])})
+        return super().render_delete_form(
+            request, context | {"consequences": deleting.consequences(request, context["object"])}
+        )
 
     def delete_model(self, request: AdminRequest, obj: Any) -> None:
         with audited(request, obj):

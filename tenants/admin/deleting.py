@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import models
+from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import capfirst
@@ -26,13 +27,15 @@ class Consequences:
     is_on_record: bool  # No change of the configuration can free it.
 
 
-def _named(rows: Rows) -> list[str]:
+def _named(request: HttpRequest, rows: Rows) -> list[str]:
     opts, count = rows.model._meta, rows.count()
     page = f"admin:{opts.app_label}_{opts.model_name}_change"
-    lines: list[str] = [
-        format_html('{}: <a href="{}">{}</a>', capfirst(opts.verbose_name), reverse(page, args=[row.pk]), row)
-        for row in rows[:MOST_NAMED]
-    ]
+    listed = admin.site.get_model_admin(rows.model).get_queryset(request)
+    lines: list[str] = []
+    for row in rows[:MOST_NAMED]:
+        link = format_html('<a href="{}">{}</a>', reverse(page, args=[row.pk]), row)
+        has_page = listed.filter(pk=row.pk).exists()  # The kind behind a connection's tool calls has none.
+        lines.append(format_html("{}: {}", capfirst(opts.verbose_name), link if has_page else row))
     if count > MOST_NAMED:
         lines.append(
             _("%(rows)s: %(count)d more") % {"rows": capfirst(opts.verbose_name_plural), "count": count - MOST_NAMED}
@@ -40,11 +43,11 @@ def _named(rows: Rows) -> list[str]:
     return lines
 
 
-def _lines(groups: Iterable[Rows]) -> list[str]:
-    return [line for rows in groups for line in _named(rows)]
+def _lines(request: HttpRequest, groups: Iterable[Rows]) -> list[str]:
+    return [line for rows in groups for line in _named(request, rows)]
 
 
-def consequences(row: models.Model) -> Consequences:
+def consequences(request: HttpRequest, row: models.Model) -> Consequences:
     """Django's own account reads every proposal, and takes a row that has no delete page for a lack of permission."""
     protecting, cascading, linked = [], [], []
     relation: Any
@@ -60,4 +63,4 @@ def consequences(row: models.Model) -> Consequences:
         elif relation.on_delete is models.CASCADE:
             cascading.append(rows)
     is_on_record = any(rows.exists() for rows in protecting if not issubclass(rows.model, Configuration))
-    return Consequences(_lines(protecting), _lines(cascading), _lines(linked), is_on_record)
+    return Consequences(_lines(request, protecting), _lines(request, cascading), _lines(request, linked), is_on_record)

@@ -147,14 +147,16 @@ def test_only_members_are_led_to_the_tenants_pages(acme, boss):
     assert {boss.get(link, follow=True).status_code for link in links} == {200}
 
 
-def test_a_proposal_links_to_its_kind_only_if_that_has_a_page(acme, boss):
+def test_a_kind_is_linked_to_only_if_it_has_a_page(acme, boss):
     proposal = acme.submit()
     assert url(one(acme, Kind, name="refund")) in boss.get(url(acme.row(proposal))).text
     with acme.scope():
-        hidden, _is_new = Kind.objects.get_or_create(tenant=acme.tenant, name=TOOL_CALL)
+        hidden = Kind.objects.create(tenant=acme.tenant, name=TOOL_CALL, connection=one(acme, Connection))
     acme.set(proposal, kind=hidden, payload={"connection": "crm", "tool": "note", "arguments": {}})
     page = boss.get(url(acme.row(proposal)))
     assert (f"Kind {TOOL_CALL}" in content(page), url(hidden) in page.text) == (True, False)
+    page = boss.get(url(hidden.connection, "delete"))
+    assert (f"Kind: {TOOL_CALL}" in content(page), url(hidden) in page.text) == (True, False)
 
 
 def test_a_red_cross_marks_only_what_is_switched_off(acme):
