@@ -59,10 +59,6 @@ class AlertChannelAdmin(ConfigurationAdmin):
     def trouble(self, channel: AlertChannel) -> str:
         return channel.subscription.trouble if hasattr(channel, "subscription") else ""
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its subscription has no page, and goes with it."""
-        return [str(each) for each in objs], {}, set(), []
-
     @admin.action(description=_("Post a test message"))
     def try_out(self, request: HttpRequest, channels: Any) -> None:
         for channel in channels:

@@ -19,7 +19,7 @@ from tenants.admin.brakes import status, switch
 from tenants.admin.fields import LinesField, PairsField
 from tenants.admin.forms import ConfigurationForm
 from tenants.admin.setting_fields import field_for
-from tenants.models import Connection, Tool
+from tenants.models import Connection
 
 
 def _types_with() -> dict[str, list[str]]:
@@ -121,11 +121,6 @@ class ConnectionAdmin(ConfigurationAdmin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["stored", "type"] if obj else []  # Kinds depend on the type.
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Nobody may delete a tool, but a connection's tools go with it."""
-        listed, counts, forbidden, protected = super().get_deleted_objects(objs, request)
-        return listed, counts, forbidden - {Tool._meta.verbose_name}, protected
 
     @admin.display(description=_("Stored"))
     def stored(self, connection: Connection) -> str:
