@@ -10,6 +10,7 @@ from django.apps import apps
 from pydantic import BaseModel
 
 from agents.models.hosted_definition import Handoff, WorkflowStep
+from mehet.tenantfile.schema import file_model
 from tenants.models.tenant import Configuration
 
 ROOT = Path(__file__).parents[1]

@@ -83,6 +83,8 @@ kinds:
 rules:
   - {name: Large refunds, kind: refund, when: 'currency == "EUR" && customer_total_30d > 1000',
      require: {approvals: 2, team: finance}}
+  - {name: Large refunds in forints, kind: refund, when: 'currency == "HUF" && customer_total_30d > 400000',
+     require: {approvals: 2, team: finance}}
   - {name: Absurd amounts, kind: refund, when: 'currency == "EUR" && amount > 100000', reject: Far above any order.}
 
 agents:
