@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.core.cache import cache
 from django.db import connection
@@ -10,6 +12,10 @@ from tests.support.fake_mcp import FakeMcp
 from tests.support.live import SharedMehet
 from tests.support.mailbox import Mailbox
 from tests.support.targets import HttpTarget
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The imported modules are large, and every full collection would walk them again.
 
 
 @pytest.fixture(autouse=True)
