@@ -31,6 +31,10 @@ def hook():
 
 @pytest.fixture
 def new_company(db, hook):
+    if connection.vendor == "postgresql" and connection.in_atomic_block:
+        with connection.cursor() as cursor:  # The test's own transaction may idle for long on a busy machine.
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
     def build(slug=None, **sections):
         return Company(tenant_file(slug or unique("tenant"), f"{hook.url}/payouts", **sections))
 
