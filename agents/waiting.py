@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 GROUP = "awaited"
 LONGEST_WAIT = 50  # Seconds. Proxies commonly give up after 60.
-RECHECK_SECONDS = 5  # Hints may be lost.
+RECHECK_SECONDS = 5  # Pushes may be lost.
 REJOIN_SECONDS = 3600  # Channel layers forget a group's members after a day.
 
 _watched: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
@@ -94,5 +94,5 @@ async def listen() -> None:
         except TimeoutError:
             continue
         except Exception as error:
-            logger.warning("Waiting agents get no hints, and are answered within %s s: %r", RECHECK_SECONDS, error)
+            logger.warning("Waiting agents get no pushes, and are answered within %s s: %r", RECHECK_SECONDS, error)
             await asyncio.sleep(RECHECK_SECONDS)

@@ -1,4 +1,4 @@
-"""When each subscription is told: after a burst has gathered, and then not again for a while."""
+"""When each subscription gets its alert: after a burst has gathered, and then not again for a while."""
 
 import logging
 from datetime import timedelta
@@ -29,7 +29,7 @@ BEHIND = Q(newest__gt=F("told"))
 
 
 def note_news() -> None:
-    """Reads each chain from where it left off, so that trouble here holds up neither sealing nor another tenant."""
+    """Reads each chain from where it left off, so that an error here delays neither sealing nor another tenant."""
     noted = Coalesce(Subquery(AlertProgress.of_all_tenants().filter(tenant=OuterRef("pk")).values("noted")), 0)
     unread = Seal.of_all_tenants().filter(tenant=OuterRef("pk"), number__gt=OuterRef("noted"))
     for tenant_id in Tenant.objects.annotate(noted=noted).filter(Exists(unread)).values_list("pk", flat=True):

@@ -40,8 +40,8 @@ class Call:
 
 
 class Connector(ABC):
-    """A subclass writes the coroutines that take a transport. Others call them only by the names that add the time-out
-    and hide credentials: `act` or `read` for `send`, `test` for `probe`, `look_up` for `find`, `relay` for `forward`.
+    """A subclass writes the coroutines that take a transport. Callers use the wrappers, which add the timeout and
+    hide credentials: `act` or `read` for `send`, `test` for `probe`, `look_up` for `find`, `relay` for `forward`.
     """
 
     label: ClassVar[StrOrPromise]
@@ -138,7 +138,7 @@ class Connector(ABC):
         return self._run(lambda transport: self.find(transport, call), reuse=True)
 
     def address_of(self, tool: str) -> tuple[str, ...]:
-        """Method, place and tool, by which two connections that lead to the same action are recognised."""
+        """Method, address and tool, by which two connections that lead to the same action are recognised."""
         if self.recipe and tool == self.recipe.tool:
             return (
                 self.recipe.route[0],
@@ -157,7 +157,7 @@ class Connector(ABC):
         return event_loops.wait_for(self._bounded(exchange, reuse=reuse))
 
     async def _bounded(self, exchange: Exchange, *, reuse: bool) -> Outcome:
-        """Within the time-out, and with every failure as an outcome."""
+        """Within the timeout, and with every failure as an outcome."""
         transport = TrackedTransport(reuse=reuse, timeout=self.connection.timeout_seconds)
         try:
             secrets = self.secrets()

@@ -1,4 +1,4 @@
-"""The Celery application. Its messages are only hints: what is due is in the database."""
+"""The Celery application. Its messages may be lost, since the database says what is due."""
 
 from celery import Celery
 from django.conf import settings

@@ -106,7 +106,7 @@ def broker_url(redis_url: str) -> str:
 
 
 def channel_prefix() -> str:
-    """Redis pub/sub ignores database numbers, so installations that share a server would hear each other's hints."""
+    """Redis pub/sub ignores database numbers, so installations that share a server would get each other's pushes."""
     return f"mehet{_parsed_url('REDIS_URL', parse_url).get('db', 0)}"
 
 

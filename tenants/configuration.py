@@ -41,7 +41,7 @@ def note_change(instance: Model, action: str = "post", **kwargs: Any) -> None:
 
 
 class ChangeWatcher:
-    """Announces changes whose hint could not arrive, such as those of `mehet apply` without Redis."""
+    """Announces changes whose push could not arrive, such as those of `mehet apply` without Redis."""
 
     def __init__(self) -> None:
         self.seen: dict[int, int] = {}

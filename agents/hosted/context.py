@@ -37,7 +37,7 @@ class TurnContext:
         return Agent.objects.select_related("tenant").get(pk=self.definition.agent_id)
 
     def agent_for_a_call(self) -> Agent:
-        """Read afresh, so that a brake or a withdrawn grant takes hold in the middle of a run."""
+        """Read afresh, so that a suspension or a withdrawn grant takes effect in the middle of a run."""
         agent = self.agent()
         if not agent.is_active:
             raise Failure("no_agent", f"An admin has switched {agent.name} off.")

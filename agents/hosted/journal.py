@@ -50,7 +50,7 @@ class Journal:
         self.doubtful_writes: set[str] = set()
 
     def held(self) -> Waiting:
-        """For a brake. No proposal ends that wait, so the run is tried again later."""
+        """For a pause or a suspension. No proposal ends that wait, so the run is retried later."""
         self.is_held = True
         return Waiting()
 

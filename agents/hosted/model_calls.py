@@ -144,7 +144,7 @@ class MeteredModel(WrapperModel):
 
     @classmethod
     async def at(cls, context: TurnContext) -> "MeteredModel":
-        """No brake is looked at here, since the journal may have every answer."""
+        """Pauses and suspensions are not checked here, since the journal may have every answer."""
 
         def build() -> Model:
             connection = (

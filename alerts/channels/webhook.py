@@ -18,7 +18,7 @@ from tenants.models import Connection
 
 
 class _Poster(Connector):
-    """A connector guards the address, keeps the time-out and hides the secret in errors."""
+    """A connector guards the address, keeps the timeout and hides the secret in errors."""
 
     def carries_key(self, call: Call) -> bool:
         return False

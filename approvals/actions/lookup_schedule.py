@@ -10,7 +10,7 @@ from approvals.tenant_config import TenantConfig
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 LONGEST_PAUSE_ONCE_FINAL = timedelta(days=1)  # A customer whose refund came back is waiting.
 HORIZON = timedelta(days=30)  # For so long, a refund can still come back.
-GRACE = timedelta(days=1)  # For a target that does not answer the last look.
+GRACE = timedelta(days=1)  # For a target that does not answer the last lookup.
 
 
 def next_look(

@@ -14,7 +14,7 @@ BACK_OFF_SECONDS = (1, 3, 10, 30, 60, 120, 300, 600, 900, 1800)
 LONGEST_RETRY_AFTER = 3600
 # Providers forget a key after 24 hours.
 KEY_LIFETIME = timedelta(hours=23)
-# Time to record an outcome after the call's own time-out.
+# Time to record an outcome after the call's own timeout.
 LEASE_MARGIN = timedelta(seconds=10)
 
 

@@ -1,4 +1,4 @@
-"""What other proposals of its family mean for one: totals, duplicates, and earlier trouble on its subject."""
+"""What other proposals of its family mean for one: totals, duplicates, and its subject's earlier outcomes."""
 
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -67,7 +67,7 @@ class Summary(NamedTuple):
 
 
 def identity(proposal: Proposal) -> dict[str, Any]:
-    """The parameters by which a statement finds a proposal's neighbours."""
+    """The parameters by which a statement finds the related proposals."""
     keys = {"subject": proposal.subject_key, "customer": proposal.customer_key, "amount": proposal.amount_minor}
     return keys | {
         "tenant": proposal.tenant_id,

@@ -34,7 +34,7 @@ def hold_everything_open() -> int:
 
 
 def refresh(config: TenantConfig, proposal_id: UUID) -> None:
-    """Brings a proposal in line with the configuration, with its neighbours and with a restore."""
+    """Brings a proposal in line with the configuration, with related proposals and with a restore."""
     with locked(proposal_id) as proposal:
         _refresh(proposal, config)
 

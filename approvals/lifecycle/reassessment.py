@@ -1,4 +1,4 @@
-"""Brings a waiting proposal in line with the configuration and with its neighbours."""
+"""Brings a waiting proposal in line with the configuration and with related proposals."""
 
 from typing import cast
 from uuid import UUID

@@ -16,7 +16,7 @@ from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Done, Indeterminate, Outcome, Refused
 from formats.messages import Message
 
-LEASE = timedelta(minutes=5)  # Longer than two calls' time-outs.
+LEASE = timedelta(minutes=5)  # Longer than two calls' timeouts.
 
 
 def start_lookup(proposal_id: UUID) -> Proposal | None:

@@ -80,7 +80,7 @@ class Proposal(TenantOwned):
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+", db_index=False)
     target_digest = models.CharField(max_length=64)
     tool_digest = models.CharField(max_length=64, blank=True)  # Of a held call's tool, as it was when proposed.
-    is_outdated = models.BooleanField(default=False)  # Something around it has changed, and the sweep has yet to look.
+    is_outdated = models.BooleanField(default=False)  # A related proposal has changed, so it needs reassessing.
     flags = MessagesField(default=list)
     # Its approvals are older than an upgrade, which must not void them. The first assessment after the upgrade notes
     # the warnings that it would add, and those are left out for as long as this version stands.

@@ -160,7 +160,7 @@ async def _judged(
     except Exception as error:
         if not isinstance(cause := first_cause(error), MCPError):
             raise
-        if isinstance(cause.__cause__, httpx2.RequestError):  # A kept session wraps what went wrong on the network.
+        if isinstance(cause.__cause__, httpx2.RequestError):  # A cached session wraps what went wrong on the network.
             raise cause.__cause__ from None
         return _outcome_of_error(cause.code, cause.message, transport, errors_are_refusals=errors_are_refusals)
 

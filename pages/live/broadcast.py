@@ -1,4 +1,4 @@
-"""One listener for each tenant in a process. It gathers hints, so that a socket gets one frame for many."""
+"""One listener for each tenant in a process. It gathers pushes, so that a socket gets one frame for many."""
 
 import asyncio
 import json

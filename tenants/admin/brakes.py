@@ -10,7 +10,7 @@ from tenants.admin.scope import AdminRequest
 
 
 def status(field: str, when_on: Any) -> Any:
-    """A column for a list. The usual icon would put a red cross on every row whose brake is off."""
+    """A column for a list. The usual icon would put a red cross on every row that is not paused or suspended."""
 
     def show(row: Any) -> tuple[str, Any]:
         if not getattr(row, "is_active", True):
@@ -22,7 +22,7 @@ def status(field: str, when_on: Any) -> Any:
 
 
 def switch(field: str, value: bool, description: Any) -> Any:
-    """An action for a list that puts a brake on, or takes it off, with no form that could refuse."""
+    """A list action that pauses, suspends or resumes rows, with no form that could refuse."""
 
     def act(model_admin: Any, request: AdminRequest, rows: Any) -> None:
         for row in rows:
