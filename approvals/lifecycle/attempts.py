@@ -150,7 +150,7 @@ def _repeated_call(proposal: Proposal, config: TenantConfig) -> Call | None:
     if kind.target_digest != proposal.target_digest:
         call_error = Blocked("target_changed", Message("The kind's target was changed between two attempts."))
     elif objection := obstacle(config.objections_to_target(proposal)):
-        call_error = Blocked("target_changed", f"{objection}.")
+        call_error = Blocked("target_changed", objection)
     elif proposal.may_have_happened and not may_send_again(proposal, kind.connection, call):
         call_error = Blocked(
             "no_longer_idempotent",

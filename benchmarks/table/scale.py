@@ -10,7 +10,7 @@ from benchmarks.table.subject import Row, Subject, running
 SIZES, MOST, PER_ROUND = (1000, 1_000_000), 1.5, 15
 SWEEP = """
 import statistics, timeit
-from mehet.sweep import Sweeper
+from mehet.serving.sweeper import Sweeper
 print(statistics.median(timeit.repeat(Sweeper().sweep, number=1, repeat=100)))
 """
 

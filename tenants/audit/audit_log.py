@@ -13,6 +13,7 @@ from django.db import models
 
 from connectors import address_names
 from connectors.redaction import map_texts, without_keys
+from formats.messages import Message
 from infra.db import sql
 from infra.encryption import key_for
 from tenants.models import AuditEvent, AuditText, Configuration, Connection, Principal, Tenant
@@ -66,8 +67,9 @@ def record(
     object_type = str(target._meta.model_name)
     data = dict(data or {})
     if text:
+        messages = {name: value for name, value in text.items() if isinstance(value, Message)}  # They keep their codes.
         # Without the salt, a short erased text could be guessed from its digest.
-        text = json.loads(json.dumps(text), parse_float=_as_stored) | {"salt": secrets.token_hex(8)}
+        text = json.loads(json.dumps(text), parse_float=_as_stored) | messages | {"salt": secrets.token_hex(8)}
         data["text_digest"] = digest(text)
     event = AuditEvent(
         tenant_id=tenant_id,

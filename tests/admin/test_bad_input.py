@@ -46,7 +46,7 @@ def test_before_the_first_tenant_only_tenants_and_accounts_open(db):
 
 
 def test_a_huge_id_in_a_filter_or_a_form_matches_nothing(acme, boss):
-    acme.reconfigure(members=[*acme.document["members"], member("teamed", teams=["Finance"])], teams=["Finance"])
+    acme.reconfigure(members=[*acme.document["members"], member("teamed", teams=["Finance"])])
     assert list(boss.get(url(Member), {"teams__id__exact": HUGE}).context["cl"].result_list) == []
     assert errors(submit(boss, Key, agent=HUGE)).keys() == {"agent"}
     assert errors(submit(boss, Agent, name="new", kinds=HUGE)).keys() == {"kinds"}

@@ -12,7 +12,7 @@ def test_an_admin_pages_title_can_be_read_beside_a_long_tenant_name(visit, live,
         tenant_file(slug, hook.url, tenant={"slug": slug, "name": "Northern Hemisphere Outdoor Supplies Ltd"})
     )
     page = visit(f"{live.url}/admin/?tenant={shop.slug}", "admin", width=width)
-    for path, text in [("tenants/connection/", "Connections"), ("approvals/slackchannel/add/", "Add Slack channel")]:
+    for path, text in [("tenants/connection/", "Connections"), ("approvals/slackchannel/add/", "Add alert channel")]:
         page.goto(f"{live.url}/admin/{path}")
         title = page.locator(".mehet-title")
         assert (title.inner_text().strip(), title.evaluate(IS_WHOLE)) == (text, True)

@@ -7,7 +7,9 @@ from django.utils import translation
 
 from approvals.models import Proposal
 from formats.messages import Message, edited, joined, translated
+from tenants.audit.sealing import seal_all
 from tests.approvals.support import answered
+from tests.support.commands import command
 from tests.support.targets import Reply
 
 ANSWER = Message("The target answered {status}: {said}", status=500, said="{status} for token s3cret")
@@ -55,3 +57,13 @@ def test_a_reply_that_the_sentence_does_not_quote_is_not_stored(acme, hook):
     hook.script.append(Reply(200, b"<html>Sign in, Ada</html>"))
     assert acme.carry_out()["error"]["code"] == "web_page"
     assert "Ada" not in raw_error(acme)
+
+
+def test_the_timeline_is_translated_while_the_audit_log_holds_and_exports_english(acme, hook):
+    proposal = answered(acme, hook, 500)
+    acme.browser().post("/t/acme/preferences/", {"language": "hu"})
+    assert '<q dir="auto">A célrendszer válasza: 500' in acme.page(f"proposals/{proposal['id']}/").text
+    seal_all()
+    assert "events are intact" in command("verify_audit")
+    export = b"".join(acme.page("audit.jsonl", "auditor").streaming_content).decode()
+    assert ("The target answered 500" in export, "{status}" in export) == (True, False)
