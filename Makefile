@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --custom-compile-command "make requirements"
+SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
 CATALOG := locale/hu/LC_MESSAGES/django
 
 .PHONY: demo test examples conformance chaos bench lint screenshots messages requirements
@@ -8,8 +9,9 @@ CATALOG := locale/hu/LC_MESSAGES/django
 demo: .venv/runs
 	$(BIN)/mehet demo $(if $(PORT),--port $(PORT))
 
-test: .venv/tests
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+# With LIVE=1, also the tests that start servers and browsers.
+test: .venv/tests $(if $(shell command -v npm),$(SHOPIFY_SCHEMA))
+	$(BIN)/pytest -n 3 --dist loadfile $(if $(LIVE),,-m "not live") $(ARGS)
 
 examples: .venv/tests .venv/frameworks/installed
 	$(BIN)/pytest tests/outside/test_examples.py $(ARGS)
@@ -59,6 +61,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt -e '.[dev]'
 	touch $@ .venv/runs
+
+$(SHOPIFY_SCHEMA): | .venv/tests
+	mkdir -p $(@D) && cd $(@D) && npm pack --silent @shopify/dev-mcp@1.16.0
+	cd $(@D) && tar xzf *.tgz --strip-components 3 package/dist/data/$(@F) && rm *.tgz
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt

@@ -1,11 +1,12 @@
 import gc
+import itertools
 
 import pytest
 from django.core.cache import cache
 from django.db import connection
 
 from tenants.audit.triggers import SQLITE_TRIGGERS, TABLE
-from tests.support import gateway
+from tests.support import gateway, targets
 from tests.support.company import Company
 from tests.support.documents import tenant_file, unique
 from tests.support.fake_mcp import FakeMcp
@@ -16,6 +17,17 @@ from tests.support.targets import HttpTarget
 
 def pytest_collection_finish():
     gc.freeze()  # The imported modules are large, and every full collection would walk them again.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "live" in item.fixturenames:
+            item.add_marker("live")
+
+
+def pytest_runtest_setup(item):
+    targets.reuses_ports = not item.get_closest_marker("live")
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +47,10 @@ def new_company(db, hook):
         with connection.cursor() as cursor:  # The test's own transaction may idle for long on a busy machine.
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
+    numbers = itertools.count(1)
+
     def build(slug=None, **sections):
-        return Company(tenant_file(slug or unique("tenant"), f"{hook.url}/payouts", **sections))
+        return Company(tenant_file(slug or f"company-{next(numbers)}", f"{hook.url}/payouts", **sections))
 
     return build
 

@@ -6,11 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.live import Person, free_port, until
 
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.live
 def test_the_first_proposal_works_as_written(tmp_path):
     section = (ROOT / "README.md").read_text().partition("## Your first proposal")[2].partition("\n## ")[0]
     _install, *steps = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)

@@ -1,5 +1,6 @@
 import subprocess
 
+import pytest
 from standardwebhooks import Webhook
 
 from tests.support.documents import PASSWORD, SECRET, refund
@@ -29,6 +30,7 @@ def test_the_same_in_one_process(acme, hook):
     assert len(hook.deliveries(done)) == 1
 
 
+@pytest.mark.live
 def test_an_operator_can_be_made_before_anything_else(tmp_path):
     env = {"MEHET_DATA_DIR": str(tmp_path), "DJANGO_SUPERUSER_PASSWORD": PASSWORD}
     command = [*MANAGE, "createsuperuser", "--no-input", "--email", "me@example.com"]

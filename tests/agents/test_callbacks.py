@@ -124,6 +124,7 @@ def test_a_callback_may_not_aim_at_what_carries_out_a_refund(company, hook, spel
     assert one(company, Agent).callback.url != address
 
 
+@pytest.mark.live
 def test_a_callback_outlives_a_kill(tmp_path, hook, inbox):
     inbox.answer = lambda request: Reply(503)
     with LiveMehet(tmp_path) as mehet:

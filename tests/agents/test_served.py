@@ -62,6 +62,7 @@ def test_a_waiting_agent_hears_of_an_expiry(new_live_tenant):
     assert tenant.api.get(f"/proposals/{proposal['id']}", params={"wait": 40}).json()["state"] == "expired"
 
 
+@pytest.mark.live
 def test_what_was_waiting_approved_or_between_attempts_goes_on_after_a_kill(tmp_path, hook):
     with LiveMehet(tmp_path) as mehet:
         tenant = mehet.apply(tenant_file("acme", hook.url, idempotent=True))

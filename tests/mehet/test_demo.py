@@ -30,6 +30,7 @@ def demo(tmp_path):
     process.wait()
 
 
+@pytest.mark.live
 def test_a_visitor_changes_the_back_office_and_leaves_nothing_behind(demo, tmp_path):
     until(lambda: "Agent's key" in (tmp_path / "out").read_text() or demo.poll() is not None, 90)
     printed = dict(re.findall(r"^  (\S.*?)  +(\S+)", (tmp_path / "out").read_text(), re.MULTILINE))

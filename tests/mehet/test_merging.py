@@ -199,6 +199,7 @@ def test_a_dry_run_says_what_would_change_and_what_that_touches(new_company, tmp
     assert (rows(company, AuditEvent), len(rows(company, Rule))) == (events, 1)
 
 
+@pytest.mark.live
 def test_a_name_that_the_terminal_cannot_show_is_no_failure(tmp_path):
     document = tenant_file("shop", "https://pay.example/", members=[]) | {"tenant": {"slug": "shop", "name": "Tölgyfa"}}
     (path := tmp_path / "tenant.yaml").write_text(yaml.safe_dump(document))

@@ -120,6 +120,7 @@ def test_after_rotating_the_key_all_is_readable_and_the_chain_goes_on(acme, sett
 
 
 @embedded
+@pytest.mark.live
 def test_the_deployment_check_is_clean_with_https(tmp_path):
     env = os.environ | {"MEHET_DATA_DIR": str(tmp_path), "MEHET_BASE_URL": "https://mehet.example.com"}
     assert (
@@ -132,6 +133,7 @@ def pg_tool(name):
     return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=name)
 
 
+@pytest.mark.live
 def test_sigterm_lets_an_action_finish_and_a_backup_restores_it(tmp_path, hook):
     (tmp_path / "restored/data").mkdir(parents=True)
     env = {"MEHET_LOG_FORMAT": "json", "MEHET_SECRET_KEY": "a secret key that both of them are given"}
@@ -165,6 +167,7 @@ def test_sigterm_lets_an_action_finish_and_a_backup_restores_it(tmp_path, hook):
 
 
 @scaled
+@pytest.mark.live
 def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
     on_sqlite = LiveMehet(tmp_path, DATABASE_URL="", REDIS_URL="")
     with on_sqlite:
@@ -183,6 +186,7 @@ def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
 
 
 @scaled
+@pytest.mark.live
 def test_web_processes_start_together_behind_nginx_and_share_their_pushes(tmp_path, hook):
     if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("It needs nginx.")

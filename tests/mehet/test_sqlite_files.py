@@ -60,6 +60,7 @@ def test_only_mehet_checkpoints_and_no_writer_can_run_beside_it(acme, monkeypatc
     assert log.stat().st_size <= environment.LARGEST_LOG
 
 
+@pytest.mark.live
 def test_a_backup_that_fails_leaves_no_file(tmp_path):
     env, backups = os.environ | {"MEHET_DATA_DIR": str(tmp_path / "data")}, tmp_path / "backups"
     backups.mkdir()

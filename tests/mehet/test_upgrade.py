@@ -17,6 +17,8 @@ from tests.support.documents import PASSWORD, refund, tenant_file, webhook
 from tests.support.live import MANAGE, LiveMehet, Person, until
 from tests.support.targets import HttpTarget, Reply
 
+pytestmark = pytest.mark.live
+
 RELEASES = {"format 1": "4172c6b"}
 KEY_IN_URL = "a-key-in-the-query"
 RULE = {"name": "Large", "when": 'currency == "EUR" && customer_total_30d > 1000', "require": {"approvals": 2}}

@@ -14,12 +14,13 @@ from mehet.tenantfile.applying import apply
 from mehet.tenantfile.reading import parse
 from tenants.models import User
 from tests.support.documents import key_of, refund
+from tests.support.snapshots import applied
 
 
 class Company:
     def __init__(self, document):
         self.document = document
-        self.tenant, _changes = apply(parse(document))
+        self.tenant = applied(document)
         self.slug = self.tenant.slug
         self._browsers = {}
 

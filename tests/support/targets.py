@@ -32,6 +32,21 @@ DROP = object()  # Closes the connection without a word.
 HANG = object()  # Says nothing until the server is released or closed.
 
 
+_last_ports = {}
+reuses_ports = False  # Not while a live server runs, whose retries from one test would reach the next one's target.
+
+
+def _server_for(target_class, handler):
+    """On the last port of its class, if that is free, so that many tests have the very same tenant file."""
+    if not reuses_ports:
+        return ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    with suppress(OSError):
+        server = ThreadingHTTPServer(("127.0.0.1", _last_ports.get(target_class, 0)), handler)
+        _last_ports[target_class] = server.server_port
+        return server
+    return ThreadingHTTPServer(("127.0.0.1", 0), handler)
+
+
 class HttpTarget:
     """Records each request. Answers from `script` while it lasts, and then from `answer`."""
 
@@ -61,7 +76,7 @@ class HttpTarget:
             def log_message(self, *args):
                 pass
 
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server = _server_for(type(self), Handler)
         self.server.socket.listen(128)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
