@@ -21,6 +21,7 @@ Verb = Literal[
     "retargeted",
     "authority_lost",
     "sent_back",
+    "facts_changed",
     "sufficed",
     "relaxed",
     "restored",
@@ -30,6 +31,7 @@ Verb = Literal[
     "escalated",
     "attempted",
     "postponed",
+    "accepted",
     "executed",
     "found",
     "executed_late",
@@ -86,6 +88,8 @@ class Changes(TypedDict, total=False):
     notes: int
     checks_digest: str
     check_results: list[Any]
+    facts: dict[str, Any]
+    awaits_ruling: bool
     verified_name: str
     check_at: datetime | None
     checked_at: datetime | None
@@ -98,6 +102,7 @@ class Changes(TypedDict, total=False):
     restored_at: datetime | None
     is_on_hold: bool
     run_at: datetime | None
+    not_before: datetime | None
     lease: UUID | None
     attempts: int
     key_generation: int
@@ -107,6 +112,8 @@ class Changes(TypedDict, total=False):
     doubt_overruled: bool
     refused_by_target: bool
     call: dict[str, Any] | None
+    accepted_at: datetime | None
+    poll: dict[str, Any] | None
     result: Any
     reference: str
     error: dict[str, str] | None

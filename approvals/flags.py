@@ -14,3 +14,8 @@ class Flag(TypedDict):
 
 def obstacle(flags: Iterable[Flag]) -> str:
     return next((flag["message"] for flag in flags if flag.get("blocks")), "")
+
+
+def distinct(flags: Iterable[Flag]) -> list[Flag]:
+    """For showing them. Checks that share a call fail in the same words."""
+    return list({(flag["code"], flag["message"], flag.get("proposal")): flag for flag in flags}.values())

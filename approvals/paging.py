@@ -43,3 +43,4 @@ class Order:
 NEWEST_FIRST = Order("created_at", descending=True)
 OLDEST_FIRST = Order("created_at")
 MOST_URGENT_FIRST = Order("due_at")
+SOONEST_FIRST = Order("not_before")

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils import translation
 from pydantic import BaseModel, Field
 
+from approvals.flags import distinct
 from approvals.models import Decision, Proposal, State
 from approvals.tenant_config import TenantConfig
 from infra.db import sql
@@ -50,6 +51,7 @@ class ProposalOut(BaseModel):
     url: str = Field(description="The proposal's page, for people.")
     created_at: datetime
     expires_at: datetime
+    not_before: datetime | None = Field(description="Set if it was approved ahead of its day, and waits for it.")
 
 
 def decisions_of(proposal: Proposal, config: TenantConfig) -> list[DecisionOut]:
@@ -87,7 +89,7 @@ def represent(proposal: Proposal, config: TenantConfig) -> ProposalOut:
         line=str(config.line_of(proposal)),
         payload=proposal.payload,
         original_payload=proposal.original_payload,
-        flags=proposal.flags,
+        flags=distinct(proposal.flags),
         approvals_needed=proposal.approvals_needed,
         decisions=decisions_of(proposal, config),
         result=proposal.result,
@@ -98,6 +100,7 @@ def represent(proposal: Proposal, config: TenantConfig) -> ProposalOut:
         url=settings.BASE_URL + config.path_of(proposal),
         created_at=proposal.created_at,
         expires_at=proposal.expires_at,
+        not_before=proposal.not_before,
     )
 
 

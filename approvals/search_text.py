@@ -43,5 +43,6 @@ def reference_in(result: Any) -> str:
 
 def columns_after(proposal: Proposal, values: Changes, remark: str = "") -> Changes:
     columns: Changes = {"reference": reference_in(values["result"])} if "result" in values else {}
-    text = with_words(proposal.search_text, values.get("payload"), values.get("verified_name"), columns, remark)
+    found = values.get("verified_name"), values.get("customer")
+    text = with_words(proposal.search_text, values.get("payload"), *found, columns, remark)
     return columns | {"search_text": text} if text != proposal.search_text else columns

@@ -1,6 +1,7 @@
 """A tenant's configuration, loaded once for each version of it. Its rows are shared: never change them."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from django_scopes import ScopeError, get_scope
 
 from approvals.flags import Flag
 from approvals.kinds import BUILT_IN
-from approvals.kinds.line import Line
+from approvals.kinds.line import Line, Part, Verified
 from approvals.models import Check, Kind, Lookup, Proposal, Rule
 from connectors.network.address_guard import may_coincide
 from formats.messages import Message
@@ -77,7 +78,12 @@ class TenantConfig:
         return f"/t/{self.tenant.slug}/proposals/{proposal.pk}/"
 
     def line_of(self, proposal: Proposal) -> Line:
-        return self.kind_of(proposal).shape.line(proposal.payload, proposal.verified_name)
+        kind = self.kind_of(proposal)
+        amounts = [f"checks.{check.name}.{path}" for check in self.checks_of(kind) for path in check.amounts]
+        line = kind.shape.line(proposal.payload, Verified(proposal.verified_name, proposal.facts, amounts))
+        if kind.recipe and kind.recipe.summary and (summary := kind.recipe.summary(proposal.facts)):
+            return replace(line, parts=[*line.parts, Part(" · ", "words"), Part(summary, "verified")])
+        return line
 
     def rules_of(self, kind: Kind) -> list[Rule]:
         if kind.pk not in self._rules_of:
@@ -86,6 +92,15 @@ class TenantConfig:
 
     def checks_of(self, kind: Kind) -> list[Check]:
         return [check for check in self._checks if check.kind_id == kind.pk]
+
+    def checks_needed(self, kind: Kind) -> set[str]:
+        """The named checks that must answer before anyone approves, since a rule, the line or the action reads them."""
+        names: set[str] = {check.name for check in self.checks_of(kind) if check.name}
+        readers: list[Kind | Rule] = [kind, *self.rules_of(kind)]
+        return {name for name in names if any(name in reader.checks_read for reader in readers)}
+
+    def checks_awaited(self, proposal: Proposal) -> set[str]:
+        return self.checks_needed(self.kind_of(proposal)).difference(proposal.facts)
 
     def kind_behind(self, connection: Connection, tool: str) -> Kind | None:
         """The kind needing a person that this tool or webhook carries out, through any connection to that address."""

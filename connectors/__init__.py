@@ -5,6 +5,7 @@ from connectors.language_model import ModelConnector
 from connectors.mcp import McpConnector
 from connectors.rest import HttpConnector
 from connectors.settings import Setting
+from connectors.shopify import ShopifyConnector
 from connectors.stripe import StripeConnector
 from connectors.webhook import WebhookConnector
 from connectors.zendesk import ZendeskConnector
@@ -13,6 +14,7 @@ CONNECTORS: dict[str, type[Connector]] = {
     "webhook": WebhookConnector,
     "mcp": McpConnector,
     "http": HttpConnector,
+    "shopify": ShopifyConnector,
     "stripe": StripeConnector,
     "zendesk": ZendeskConnector,
     "model": ModelConnector,

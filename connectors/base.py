@@ -3,7 +3,7 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
@@ -16,11 +16,14 @@ from connectors.endpoint import Endpoint
 from connectors.failures import error_from_exception, safe_to_store
 from connectors.network.address_guard import ANY, normalised_address
 from connectors.network.client import TrackedTransport
+from connectors.network.exchange import origin_of
+from connectors.network.rehearsal import RehearsalTransport
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.recipes import Recipe
 from connectors.redaction import keys_in
 from connectors.settings import Settings, plain_values
 from connectors.tool_results import Definition, result_of
+from formats.messages import Message
 from infra import encryption, event_loops
 
 Exchange = Callable[[TrackedTransport], Awaitable[Outcome]]
@@ -36,6 +39,7 @@ class Call:
     body: str = ""
     errors_are_refusals: bool = False
     traceparent: str = ""
+    location: str = ""  # For a poll: the address that the target gave, which is fetched in place of a tool.
     definition: Definition | None = None  # For a held call: it is sent only if its server still defines the tool so.
 
 
@@ -52,11 +56,10 @@ class Connector(ABC):
     defines_own_tools: ClassVar[bool] = False  # The other end writes their descriptions, and can change them.
     # For a connector that knows its service:
     default_url: ClassVar[str] = ""
-    recipe: ClassVar[Recipe | None] = None
+    recipes: ClassVar[dict[str, Recipe]] = {}  # By the built-in kind that each carries out.
     own_read_tools: ClassVar[dict[str, Definition]] = {}
     is_always_idempotent: ClassVar[bool] = False
     can_look_up: ClassVar[bool] = False
-    may_fail_late: ClassVar[bool] = False
 
     def __init__(self, connection: Endpoint) -> None:
         self.connection = connection
@@ -78,7 +81,10 @@ class Connector(ABC):
         """Whether the idempotency key really reaches the target."""
 
     async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
-        """Done if it took effect, Refused if it failed, and Indeterminate if it is stuck. All else says nothing."""
+        """Done if it took effect, Refused if it failed, Pending if it is under way, and Indeterminate if it is stuck.
+
+        All else says nothing.
+        """
         return Blocked("not_found", "This type of connection cannot be asked.")
 
     async def list_tools(self, transport: TrackedTransport) -> Outcome:
@@ -100,6 +106,10 @@ class Connector(ABC):
 
     def validate_use(self, tool: str, arguments: Mapping[str, object]) -> None:  # noqa: B027
         """Refuses a tool and arguments that could never work, where that is known without asking."""
+
+    def objection_to(self, call: Call) -> str:
+        """Why the action could never be sent, where that is known without asking."""
+        return ""
 
     def secrets(self) -> list[str]:
         credentials = self.connection.credentials
@@ -123,7 +133,26 @@ class Connector(ABC):
         return self._run(lambda transport: self.send(transport, call), reuse=self.is_idempotent(call))
 
     def read(self, call: Call) -> Outcome:
-        return self._run(lambda transport: self.send(transport, replace(call, errors_are_refusals=True)), reuse=True)
+        return event_loops.wait_for(self._read(call))
+
+    def read_all(self, calls: Sequence[Call]) -> list[Outcome]:
+        """Makes the calls at the same time."""
+
+        async def together() -> list[Outcome]:
+            return await asyncio.gather(*map(self._read, calls))
+
+        return event_loops.wait_for(together())
+
+    async def _read(self, call: Call) -> Outcome:
+        if call.location and origin_of(call.location) != origin_of(self.connection.url):  # Credentials would go along.
+            return Blocked("moved", Message("The connection's URL has changed since the action was sent."))
+        call = replace(call, errors_are_refusals=True)
+        return await self._bounded(lambda transport: self.send(transport, call), reuse=True)
+
+    def rehearse(self, call: Call) -> Outcome:
+        """The result is the text of the request that `act` would send."""
+        rehearsal = self._bounded(lambda transport: self.send(transport, call), reuse=True, over=RehearsalTransport)
+        return event_loops.wait_for(rehearsal)
 
     async def relay(self, call: Call) -> Outcome:
         return await self._bounded(lambda transport: self.forward(transport, call), reuse=self.is_read(call.tool))
@@ -137,18 +166,23 @@ class Connector(ABC):
     def look_up(self, call: Call) -> Outcome:
         return self._run(lambda transport: self.find(transport, call), reuse=True)
 
+    def recipe_of(self, tool: str) -> Recipe | None:
+        return next((recipe for recipe in self.recipes.values() if recipe.tool == tool), None)
+
     def address_of(self, tool: str) -> tuple[str, ...]:
         """Method, address and tool, by which two connections that lead to the same action are recognised."""
-        if self.recipe and tool == self.recipe.tool:
-            return (
-                self.recipe.route[0],
-                *normalised_address(self.connection.url.rstrip("/") + self.recipe.route[1]),
-                ANY,
-            )
+        if recipe := self.recipe_of(tool):
+            method, path = recipe.route
+            return method, *normalised_address(self.connection.url.rstrip("/") + path), recipe.mutation or ANY
         return "POST", *normalised_address(self.connection.url), tool
 
     def test(self) -> Outcome:
-        return self._run(self.probe, reuse=False)
+        async def probe_afresh(transport: TrackedTransport) -> Outcome:
+            if transport.authorizer:  # A token that was kept would outlive a revoked secret.
+                transport.authorizer.forget_token()
+            return await self.probe(transport)
+
+        return self._run(probe_afresh, reuse=False)
 
     def is_idempotent(self, call: Call) -> bool:
         return (self.connection.idempotent or self.is_always_idempotent) and self.carries_key(call)
@@ -156,16 +190,21 @@ class Connector(ABC):
     def _run(self, exchange: Exchange, *, reuse: bool) -> Outcome:
         return event_loops.wait_for(self._bounded(exchange, reuse=reuse))
 
-    async def _bounded(self, exchange: Exchange, *, reuse: bool) -> Outcome:
+    async def _bounded(
+        self, exchange: Exchange, *, reuse: bool, over: type[TrackedTransport] = TrackedTransport
+    ) -> Outcome:
         """Within the timeout, and with every failure as an outcome."""
-        transport = TrackedTransport(reuse=reuse, timeout=self.connection.timeout_seconds)
+        transport = over(reuse=reuse, timeout=self.connection.timeout_seconds)
         try:
             secrets = self.secrets()
         except encryption.Unreadable as error:
             return Blocked("credentials_unreadable", str(error))
         try:
+            transport.authorizer = self.settings.of(self.connection).grant(self.connection.url)
             async with asyncio.timeout(transport.timeout):
                 outcome = await exchange(transport)
         except Exception as error:
             outcome = error_from_exception(error, transport)
-        return safe_to_store(transport.outcome or outcome, secrets)
+        if transport.token_error and not (transport.sent or isinstance(outcome, Done)):
+            outcome = transport.token_error
+        return safe_to_store(transport.outcome or outcome, secrets + transport.tokens)

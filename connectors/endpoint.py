@@ -11,7 +11,7 @@ class Endpoint(Protocol):
     idempotent: bool
     timeout_seconds: int
     read_tools: list[str]
-    operations: dict[str, str]
+    operations: dict[str, Any]
     options: dict[str, Any]
 
     @property

@@ -7,7 +7,7 @@ import httpx2
 
 from connectors.network.address_guard import AddressRefused
 from connectors.network.client import ReplyTooLarge, TrackedTransport
-from connectors.outcomes import Ambiguous, Blocked, CallError, Done, NotTaken, Outcome
+from connectors.outcomes import Ambiguous, Blocked, CallError, CallFailed, Done, NotTaken, Outcome
 from connectors.redaction import without_secrets
 from formats.json_values import made_storable
 from formats.messages import Message, edited
@@ -23,6 +23,8 @@ def first_cause(error: BaseException) -> BaseException:
 
 def error_from_exception(error: Exception, transport: TrackedTransport) -> CallError:
     cause = first_cause(error)
+    if isinstance(cause, CallFailed):
+        return cause.call_error
     code = "timeout" if isinstance(cause, TimeoutError | httpx2.TimeoutException) else "cut_reply"
     if code == "timeout":
         what: str = Message("no answer came within {seconds} s", seconds=f"{transport.timeout:g}")

@@ -1,5 +1,6 @@
 """What came of a call, as far as Mehet can know."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,6 +17,7 @@ class Reply:
     headers: dict[str, str]  # With lower-case names.
     body: Any  # The JSON that it holds, or else its text.
     is_whole: bool = True
+    url: str = field(default="", repr=False)  # Of the request, which a relative Location is resolved against.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Blocked(CallError):
     """It was never sent, and trying again will not help until someone mends the set-up."""
 
 
+class Stale(Blocked):
+    """It was never sent, because what the approver was shown no longer holds."""
+
+
 class NotTaken(CallError):
     """It surely did not happen, and may work later."""
 
@@ -63,7 +69,22 @@ class Indeterminate(Ambiguous):
     """It may have happened, and sending it again would not tell, even under the same key."""
 
 
+@dataclass(frozen=True)
+class Pending(Indeterminate):
+    """The target has accepted it, and has not finished."""
+
+    poll: dict[str, Any] = field(default_factory=dict)  # The fields of the `Call` that asks how it has ended.
+
+
 Outcome = Done | CallError
+
+
+class CallFailed(Exception):
+    """Ends a connector's work with this outcome."""
+
+    def __init__(self, call_error: CallError) -> None:
+        super().__init__(call_error.code)
+        self.call_error = call_error
 
 
 def never_sent(call_error: CallError, code: str = "not_sent") -> CallError:
@@ -73,7 +94,7 @@ def never_sent(call_error: CallError, code: str = "not_sent") -> CallError:
 
 
 def seconds_to_wait(retry_after: str) -> float:
-    if retry_after.isdecimal():
+    if re.fullmatch(r"\s*[0-9]+(\.[0-9]*)?\s*", retry_after):
         return float(retry_after)
     try:
         return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()

@@ -1,3 +1,4 @@
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -6,10 +7,13 @@ from typing import Any
 class Recipe:
     """How a connector that knows its service carries out one built-in kind, in the terms that an admin would use."""
 
-    family: str
     tool: str
     route: tuple[str, str]  # The method and path that act.
     arguments: dict[str, str]
     editable: list[str]
     checks: list[dict[str, Any]]
     required: tuple[str, ...] = ()  # Fields that the kind leaves optional, and the service needs.
+    mutation: str = ""  # Where many actions share the route.
+    not_before: str = ""
+    may_fail_late: bool = False
+    summary: Callable[[Mapping[str, Any]], str] | None = None  # Words for the line, from the facts of its named checks.

@@ -8,11 +8,13 @@ from typing import Annotated, Any, Self, get_origin
 
 import pydantic
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 from pydantic.fields import FieldInfo
 
 from connectors.endpoint import Endpoint
+from connectors.network.client import Authorizer
 from formats.yaml_types import ExactText, Text
 
 # These settings have columns of their own. Every other one that is no secret is a key of `options`.
@@ -74,18 +76,26 @@ class Settings(pydantic.BaseModel):
     def check(cls, connection: Endpoint, credentials: Mapping[str, str], only: Collection[str] | None = None) -> None:
         """Raises pydantic's errors as Django's, by field."""
         try:
-            cls.model_validate(cls._given(connection, credentials))
+            causes = cls.model_validate(cls._given(connection, credentials)).inconsistencies()
         except pydantic.ValidationError as error:
             causes = {
                 str(each["loc"][0]) if each["loc"] else NON_FIELD_ERRORS: (
-                    _("This field is required.")
+                    gettext("This field is required.")
                     if each["type"] == "missing"
                     else each["msg"].removeprefix("Value error, ").rstrip(".") + "."
                 )
                 for each in error.errors()
             }
-            if causes := {name: cause for name, cause in causes.items() if only is None or name in only}:
-                raise ValidationError(causes) from None
+        if causes := {name: cause for name, cause in causes.items() if only is None or name in only}:
+            raise ValidationError(causes)
+
+    def inconsistencies(self) -> dict[str, str]:
+        """Settings that are valid alone but not together: the cause, by the name of the one to mend."""
+        return {}
+
+    def grant(self, url: str) -> Authorizer | None:
+        """What fetches the connection's access tokens, if it uses any."""
+        return None
 
     @classmethod
     def _given(cls, connection: Endpoint, credentials: Mapping[str, str]) -> dict[str, Any]:
@@ -105,7 +115,11 @@ def plain_values(connection: Endpoint) -> dict[str, Any]:
 # A name is one input of the form and one key of the file, so the connectors that share a name share its type.
 Token = Annotated[
     ExactText,
-    Input(_("Token"), _("An MCP server's bearer token, a model's API key, or Stripe's secret key."), is_secret=True),
+    Input(
+        _("Token"),
+        _("An MCP server's bearer token, a model's API key, Stripe's secret key, or Shopify's access token."),
+        is_secret=True,
+    ),
 ]
 Headers = Annotated[
     dict[str, Text],

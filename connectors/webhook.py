@@ -5,6 +5,7 @@ import binascii
 import json
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
@@ -60,6 +61,8 @@ class WebhookConnector(Connector):
         return True
 
     async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
+        if call.location:  # A poll is signed too, so that the receiver can tell who asks.
+            call = replace(call, key=f"poll-{uuid.uuid4()}")
         now = timezone.now()  # Receivers refuse an old signature, so each attempt is signed afresh.
         headers = {
             "Content-Type": "application/json",
@@ -70,6 +73,8 @@ class WebhookConnector(Connector):
         }
         if call.traceparent:
             headers["traceparent"] = call.traceparent
+        if call.location:
+            return await exchange(transport, "GET", call.location, headers)
         return await exchange(transport, "POST", self.connection.url, headers, content=call.body)
 
     async def probe(self, transport: TrackedTransport) -> Outcome:

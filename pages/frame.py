@@ -12,6 +12,8 @@ from tenants.models import Member
 
 def frame(member: Member, config: TenantConfig) -> dict[str, Any]:
     counts = {name: Listing(name, member, config).count() for name in ("queue", "attention")}
+    if any(kind.action_not_before for kind in config.kinds.values()):
+        counts["scheduled"] = Listing("queue", member, config, show="scheduled").count()
     if member.is_admin:
         counts["stuck"] = Listing("queue", member, config, show="stuck").count()
     brakes = {

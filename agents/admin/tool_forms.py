@@ -45,7 +45,7 @@ class ToolForm(ConfigurationForm):
         hint = _("Its server says that it only reads. That is a suggestion, which nobody has checked.")
         rule = _("Agents that read this connection may then call it freely. Otherwise it counts as a write.")
         self.fields["is_read"].help_text = f"{hint} {rule}" if says_read else rule
-        self.fields["is_read"].disabled = bool(tool.connection.connector.recipe)
+        self.fields["is_read"].disabled = bool(tool.connection.connector.recipes)
 
     @classmethod
     def grant_fields(cls) -> dict[str, forms.Field]:

@@ -60,7 +60,7 @@ class ToolAdmin(ConfigurationAdmin):
         }
         return [
             (None, {"fields": [*first, "is_read", "tenant"]}),
-            *([] if obj.connection.connector.recipe else [(_("Agents may call it"), writes)]),
+            *([] if obj.connection.connector.recipes else [(_("Agents may call it"), writes)]),
             (None, {"fields": ["definition"]}),
         ]
 

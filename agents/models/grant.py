@@ -36,7 +36,7 @@ class Grant(Configuration):
         if not (self.connection_id and self.tool):
             return
         connector = self.connection.connector
-        if not connector.has_tools or connector.recipe:
+        if not connector.has_tools or connector.recipes:
             raise ValidationError({"connection": _("%s has no writes to grant.") % self.connection})
         if not connector.defines_own_tools and self.tool not in self.connection.operations:
             known = ", ".join(self.connection.operations)

@@ -1,7 +1,10 @@
 """Decides what a target's reply to an action means: by the kind's `outcome`, or else by the usual signs."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
 
 import cel
 from django.utils.translation import gettext_noop
@@ -9,8 +12,20 @@ from django.utils.translation import gettext_noop
 from approvals.cel import evaluate
 from approvals.models import Kind
 from approvals.models.kind import VERDICTS
+from connectors.base import Call
 from connectors.doubtful_replies import doubt_in
-from connectors.outcomes import Done, Indeterminate, NotTaken, Outcome, Refused, Reply, seconds_to_wait
+from connectors.network.exchange import location_in
+from connectors.outcomes import (
+    CallError,
+    Done,
+    Indeterminate,
+    NotTaken,
+    Outcome,
+    Pending,
+    Refused,
+    Reply,
+    seconds_to_wait,
+)
 from formats.hidden_text import one_line
 from formats.messages import Message
 
@@ -30,11 +45,15 @@ def _holds(source: str, scope: cel.Context) -> bool:
     return False
 
 
-def _verdict(kind: Kind, reply: Reply) -> str:
+def _variables(reply: Reply) -> dict[str, Any]:
+    return {"reply": {"status": reply.status, "headers": reply.headers, "body": reply.body}}
+
+
+def _verdict(kind: Kind, reply: Reply, among: tuple[str, ...] = VERDICTS) -> str:
     if not kind.outcome:
         return ""
-    scope = evaluate.context({"reply": {"status": reply.status, "headers": reply.headers, "body": reply.body}})
-    return next((name for name in VERDICTS if name in kind.outcome and _holds(kind.outcome[name], scope)), "")
+    scope = evaluate.context(_variables(reply))
+    return next((name for name in among if name in kind.outcome and _holds(kind.outcome[name], scope)), "")
 
 
 def _quoted(reply: Reply) -> str:
@@ -42,25 +61,64 @@ def _quoted(reply: Reply) -> str:
     return one_line(text[:LONGEST_QUOTE]) or "—"
 
 
-def judged(outcome: Outcome, kind: Kind) -> Outcome:
+def _answered(reply: Reply) -> Message:
+    return Message("The target answered {status}: {said}", status=reply.status, said=_quoted(reply))
+
+
+def _wait_asked_in(reply: Reply) -> float:
+    return seconds_to_wait(reply.headers.get("retry-after", ""))
+
+
+def _as_done(outcome: Outcome, reply: Reply) -> Done:
+    return outcome if isinstance(outcome, Done) else Done(None if isinstance(reply.body, str) else reply.body)
+
+
+def _as_pending(kind: Kind, reply: Reply, known: Mapping[str, Any]) -> Indeterminate:
+    try:
+        if kind.poll_tool:
+            arguments = evaluate.arguments(kind.poll_arguments, evaluate.context({**known, **_variables(reply)}))
+            poll = Call(tool=kind.poll_tool, arguments=arguments)
+            cause = kind.connection.connector.objection_to(poll)
+        else:
+            poll = Call(location=location_in(reply))
+            cause = "" if poll.location else Message("Its reply has no Location on the connection's own origin.")
+    except evaluate.ExpressionError as error:
+        cause = one_line(str(error))[:LONGEST_QUOTE]
+    if cause:
+        return Indeterminate(
+            "cannot_poll", Message("The target has accepted it, but cannot be asked how it ends. {rest}", rest=cause)
+        )
+    return Pending("pending", _answered(reply), _wait_asked_in(reply), poll=asdict(poll))
+
+
+def judged(outcome: Outcome, kind: Kind, known: Mapping[str, Any]) -> Outcome:
+    """`known` holds the proposal's variables, which a poll's arguments can read."""
     if (reply := outcome.reply) is None:
         return outcome
     match _verdict(kind, reply):
         case "retry":
-            wait = seconds_to_wait(reply.headers.get("retry-after", ""))
-            return NotTaken(
-                "busy",
-                Message("The target answered {status}: {said}", status=reply.status, said=_quoted(reply)),
-                wait,
-            )
+            return NotTaken("busy", _answered(reply), _wait_asked_in(reply))
         case "refused":
-            return Refused(
-                "refused",
-                Message("The target answered {status}: {said}", status=reply.status, said=_quoted(reply)),
-            )
+            return Refused("refused", _answered(reply))
+        case "pending":
+            return _as_pending(kind, reply, known)
         case "done":
-            return outcome if isinstance(outcome, Done) else Done(None if isinstance(reply.body, str) else reply.body)
+            return _as_done(outcome, reply)
     if isinstance(outcome, Done) and (doubt := "not_done" if "done" in kind.outcome else doubt_in(reply)):
         # An idempotent target would only give the same answer again.
         return Indeterminate(doubt, Message(DOUBTS[doubt], status=reply.status, said=_quoted(reply)))
     return outcome
+
+
+def judged_poll(outcome: Outcome, kind: Kind) -> Outcome:
+    """Done, Refused, or NotTaken for an answer that settles nothing."""
+    if (reply := outcome.reply) is None:
+        return NotTaken("no_answer", outcome.message if isinstance(outcome, CallError) else "")
+    # These statuses speak of the poll, whatever the kind's expressions would make of them.
+    is_about_the_action = reply.is_whole and reply.status < 500 and reply.status not in (401, 403, 404, 408, 410, 429)
+    match _verdict(kind, reply, among=("refused", "done")) if is_about_the_action else "":
+        case "refused":
+            return Refused("refused", _answered(reply))
+        case "done":
+            return _as_done(outcome, reply)
+    return NotTaken("not_finished", _answered(reply), _wait_asked_in(reply))

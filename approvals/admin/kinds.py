@@ -1,13 +1,17 @@
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest
-from django.urls import reverse
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html, format_html_join
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from approvals.admin.sample_request import show_request
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Check, Kind, Lookup
+from approvals.tenant_config import config_of
+from approvals.validation.check_references import readers_of_checks
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import LinesField, PairsField, SpanField, YamlField
 
@@ -15,7 +19,10 @@ from tenants.admin.fields import LinesField, PairsField, SpanField, YamlField
 def _links(model: type[Check | Lookup], kind: Kind, offer: Any) -> str:
     page = f"admin:approvals_{model._meta.model_name}"
     rows = model.objects.filter(kind=kind)
-    links = [(reverse(f"{page}_change", args=[row.pk]), f"{row.tool}: {row.holds}") for row in rows]
+    links = [
+        (reverse(f"{page}_change", args=[row.pk]), f"{getattr(row, 'name', '') or row.tool}: {row.holds}")
+        for row in rows
+    ]
     if model is Check or not links:
         links.append((reverse(f"{page}_add", query={"kind": kind.pk}), offer))
     note = format_html("<p>{}</p>", _("Built in for %s.") % kind.connection.get_type_display()) if kind.recipe else ""
@@ -28,6 +35,8 @@ class KindAdmin(ConfigurationAdmin):
     structured = {
         "arguments": PairsField,
         "outcome": PairsField,
+        "poll_arguments": PairsField,
+        "give_up_after": SpanField,
         "editable": LinesField,
         "reject_reasons": LinesField,
         "schema": YamlField,
@@ -43,7 +52,7 @@ class KindAdmin(ConfigurationAdmin):
             _("Target"),
             {
                 "description": _("Changing it voids the approvals of proposals that have not been attempted."),
-                "fields": ["connection", "tool", "arguments"],
+                "fields": ["connection", "tool", "arguments", "not_before"],
             },
         ),
         (
@@ -51,6 +60,15 @@ class KindAdmin(ConfigurationAdmin):
             {
                 "description": _("Without these, a 2xx is a success unless it reports failure or waiting."),
                 "fields": ["outcome", "errors_are_refusals"],
+            },
+        ),
+        (
+            _("While it is pending"),
+            {
+                "description": _(
+                    "Mehet then asks until the answer is refused or done, and never sends the action again."
+                ),
+                "fields": ["poll_tool", "poll_arguments", "give_up_after"],
             },
         ),
         (_("Deadlines"), {"fields": ["due_in", "escalate_to", "expires_in"]}),
@@ -64,6 +82,16 @@ class KindAdmin(ConfigurationAdmin):
         ),
     ]
 
+    change_form_before_template = "admin/kind.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.request_view)
+        return [path("<path:object_id>/request/", view, name="approvals_kind_request"), *super().get_urls()]
+
+    def request_view(self, request: Any, object_id: str) -> HttpResponse:
+        kind = self.get_object(request, object_id)
+        return show_request(request, kind, self.admin_site.each_context(request) | {"opts": self.opts})
+
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).exclude(name=TOOL_CALL)
 
@@ -73,7 +101,7 @@ class KindAdmin(ConfigurationAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fieldsets = super().get_fieldsets(request, obj)
         if obj:
-            fieldsets.insert(3, (_("What Mehet asks your systems"), {"fields": ["its_checks", "its_lookup"]}))
+            fieldsets.insert(4, (_("What Mehet asks your systems"), {"fields": ["its_checks", "its_lookup"]}))
         return fieldsets
 
     @admin.display(description=_("Checks"))
@@ -89,7 +117,7 @@ class KindAdmin(ConfigurationAdmin):
 class CheckAdmin(ConfigurationAdmin):
     structured = {"arguments": PairsField, "show": LinesField, "amounts": LinesField}
     rows = {"holds": 2}
-    list_display = ["kind", "connection", "tool", "holds", "on_fail"]
+    list_display = ["kind", "name", "connection", "tool", "holds", "on_fail"]
     list_select_related = ["kind", "connection"]
     fieldsets = [
         (
@@ -99,8 +127,18 @@ class CheckAdmin(ConfigurationAdmin):
                 "fields": ["kind", "connection", "tool", "arguments", "holds", "on_fail"],
             },
         ),
+        (_("Joining records"), {"fields": ["name", "each", "customer_id"]}),
         (_("On the card"), {"fields": ["ok", "message", "show", "amounts", "customer_name"]}),
     ]
+
+    def get_deleted_objects(self, objs: Any, request: Any) -> Any:
+        readers = [
+            f"{capfirst(reader._meta.verbose_name)}: {reader}"
+            for check in objs
+            for reader in readers_of_checks(check.kind, config_of(request.tenant))
+            if check.name in reader.checks_read
+        ]
+        return [], {}, set(), readers
 
 
 @admin.register(Lookup)

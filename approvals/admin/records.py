@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal, Verdict
 from approvals.search_text import with_id
+from approvals.tenant_config import config_of
 from formats.hidden_text import revealed
 from tenants.admin.audit import preformatted
 from tenants.admin.base import ScopedAdmin
@@ -25,7 +26,7 @@ class ProposalAdmin(ScopedAdmin):
     fields = readonly_fields = ["id", "line", "its_kind", "state", "version", "proposer", "created_at", "contents"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).select_related("kind", "proposer")
+        return super().get_queryset(request).select_related("tenant", "kind", "proposer")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         return queryset.filter(with_id(search_term)) if search_term else queryset, False
@@ -35,7 +36,7 @@ class ProposalAdmin(ScopedAdmin):
 
     @admin.display(description=_("line"))
     def line(self, proposal: Proposal) -> str:
-        return proposal.kind.shape.line(proposal.payload, proposal.verified_name).sentence
+        return config_of(proposal.tenant).line_of(proposal).sentence
 
     @admin.display(description=_("kind"))
     def its_kind(self, proposal: Proposal) -> str:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from approvals.actions.request import objections_to_request
 from approvals.assessment.authority import Authority
 from approvals.assessment.totals_and_duplicates import RelatedProposals
 from approvals.assessment.upgrade_waiver import Waiver
@@ -63,11 +64,12 @@ def assess(
     take(_deadline(draft, kind.due_in))
     take(_checks_to_run(draft, config, entering=entering))
     take({"is_outdated": False, "tool_digest": draft.tool_digest or config.tool_digest_of(draft)})
-    related = RelatedProposals(draft, entering=entering)
+    related = RelatedProposals(draft, entering=entering, has_moved=draft.customer_key != proposal.customer_key)
     take(related.totals())
 
     flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *related.unknown_siblings()]
     flags += config.objections_to_target(draft)
+    flags += [] if obstacle(flags) else objections_to_request(draft, config)
     flags += related.duplicates(arriving=proposal._state.adding or proposal.is_settled)
     if entering:
         flags += related.rejections()
@@ -114,4 +116,8 @@ def _checks_to_run(draft: Proposal, config: TenantConfig, *, entering: bool) -> 
     if checks and wanted == draft.checks_digest:
         return {"check_at": check_at} if entering else {}
     nothing_yet: Changes = {"check_results": [], "checked_at": None, "unreachable_since": None}
-    return nothing_yet | {"checks_digest": wanted, "check_at": check_at} | ({} if checks else {"verified_name": ""})
+    return (
+        nothing_yet
+        | {"checks_digest": wanted, "check_at": check_at}
+        | ({} if checks else {"verified_name": "", "facts": {}})
+    )

@@ -85,8 +85,9 @@ def on_same_subject(proposal: Proposal) -> QuerySet[Proposal]:
 class RelatedProposals:
     """The database sums them up in one statement. The caller holds the subject's and the customer's lock."""
 
-    def __init__(self, proposal: Proposal, *, entering: bool) -> None:
-        self.proposal, self.entering = proposal, entering
+    def __init__(self, proposal: Proposal, *, entering: bool, has_moved: bool) -> None:
+        """One that `has_moved` to the customer whom a check found meets their other proposals only now."""
+        self.proposal, self.entering, self.has_moved = proposal, entering, has_moved
         self.warning = None if entering else next((f for f in proposal.flags if f["code"] == "duplicate"), None)
         named = UUID(self.warning["proposal"]) if self.warning else None
         since = timezone.now() - CUSTOMER_WINDOW
@@ -124,8 +125,9 @@ class RelatedProposals:
             if warning and (others.named_twin or self.proposal.state == State.APPROVED):
                 return [warning]
             # A twin that was approved after this one has had the warning itself.
-            twin = others.late_twin if self.proposal.state == State.APPROVED else others.committed_twin
-            if self.entering:
+            is_new = self.has_moved and others is self.customer
+            twin = others.late_twin if self.proposal.state == State.APPROVED and not is_new else others.committed_twin
+            if self.entering or is_new:
                 twin = twin or (others.pending_twin if arriving else others.older_pending_twin)
             if twin:
                 return [Flag(code="duplicate", message=message, proposal=str(UUID(twin)))]

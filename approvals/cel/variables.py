@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from approvals.tenant_config import TenantConfig
 
 
-def _variables(proposal: Proposal, kind: Kind, agent: str) -> dict[str, Any]:
+def _variables(proposal: Proposal, kind: Kind, agent: str, zone: str) -> dict[str, Any]:
     def major(minor: int | None) -> float:
         return float(money.from_minor(minor, proposal.currency)) if minor else 0.0
 
@@ -21,7 +21,9 @@ def _variables(proposal: Proposal, kind: Kind, agent: str) -> dict[str, Any]:
         "family": kind.family,
         "agent": agent,
         "payload": proposal.payload,
+        "checks": proposal.facts,
         "now": timezone.now(),
+        "timezone": zone,
         "proposed_at": proposal.created_at,
         "currency": proposal.currency,
         "amount_minor": proposal.amount_minor or 0,
@@ -32,11 +34,11 @@ def _variables(proposal: Proposal, kind: Kind, agent: str) -> dict[str, Any]:
 
 
 def variables(proposal: Proposal, config: "TenantConfig") -> dict[str, Any]:
-    return _variables(proposal, config.kind_of(proposal), config.name_of(proposal.proposer_id))
+    return _variables(proposal, config.kind_of(proposal), config.name_of(proposal.proposer_id), config.tenant.timezone)
 
 
 def action_variables(proposal: Proposal, config: "TenantConfig") -> dict[str, Any]:
-    return variables(proposal, config) | {"key": proposal.key, "approved_at": proposal.approved_at}
+    return variables(proposal, config) | {"key": proposal.key, "approved_at": proposal.approved_at or timezone.now()}
 
 
 def sample_action_variables(kind: Kind) -> dict[str, Any]:
@@ -47,4 +49,4 @@ def sample_variables(kind: Kind) -> dict[str, Any]:
     payload = kind.shape.sample()
     sample = Proposal(payload=payload, created_at=timezone.now(), **asdict(kind.shape.keys(payload)))
     sample.subject_total_minor = sample.customer_total_minor = sample.amount_minor or 0
-    return _variables(sample, kind, "sample-agent")
+    return _variables(sample, kind, "sample-agent", "UTC")

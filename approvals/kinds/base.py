@@ -10,7 +10,7 @@ from django_stubs_ext import StrOrPromise
 from pydantic import BaseModel, ValidationError
 
 from approvals.errors import Invalid
-from approvals.kinds.line import Line
+from approvals.kinds.line import UNVERIFIED, Line, Verified
 from formats import money
 
 Payload = dict[str, Any]
@@ -82,7 +82,7 @@ class Shape(ABC):
     def keys(self, payload: Payload) -> Keys: ...
 
     @abstractmethod
-    def line(self, payload: Payload, verified_name: str = "") -> Line: ...
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line: ...
 
     @abstractmethod
     def terms(self, payload: Payload) -> list[Term]:

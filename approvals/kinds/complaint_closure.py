@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Id, Message, Name, Reason, Strict
-from approvals.kinds.line import Line, Part, customer_parts, fill
+from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, customer_parts, fill
 from formats.hidden_text import one_line
 
 ROOM_FOR_RESOLUTION = 70  # Characters. The resolution is a term, so a longer one is read in the panel.
@@ -33,8 +33,8 @@ class ComplaintClosure(BuiltIn):
         "reply": "Your replacement was delivered today. We are sorry for the trouble.",
     }
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
-        customer = customer_parts(payload, verified_name)
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
+        customer = customer_parts(payload, verified.name)
         parts = fill(
             _("Close complaint {complaint} of {customer}") if customer else _("Close complaint {complaint}"),
             {"complaint": Part.of(payload["complaint_id"], "key"), "customer": customer},

@@ -17,7 +17,7 @@ from pydantic import (
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Amount, Currency, Date, Id, Name, Reason, Strict
-from approvals.kinds.line import Line, Part, as_text, customer_parts, fill
+from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, as_text, customer_parts, fill
 from formats import money
 from formats.hidden_text import has_hidden, one_line
 
@@ -116,8 +116,8 @@ class ContractChange(BuiltIn):
         "currency": "EUR",
     }
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
-        customer = customer_parts(payload, verified_name)
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
+        customer = customer_parts(payload, verified.name)
         changes, left_out = _changes(payload["changes"])
         parts = fill(
             _("Change contract {contract} of {customer}: {changes} from {date}")

@@ -1,6 +1,7 @@
 """Kinds that a tenant defines with a JSON Schema: wholly its own, or a built-in one with more fields."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +11,13 @@ from django.utils.translation import gettext_lazy
 from approvals.errors import Invalid
 from approvals.kinds.base import BuiltIn, Keys, Payload, Shape, Term, label_of
 from approvals.kinds.fields import parse_id
-from approvals.kinds.line import Line, Part, as_text, customer_parts, fill
+from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, as_text, customer_parts, fill
+from approvals.kinds.nested import Words, at_path, leaf_paths
 from approvals.kinds.schemas import Schema
 from formats import money
 from formats.hidden_text import one_line
 from formats.messages import PLACEHOLDER
 
-ROOM_FOR_A_VALUE = 100  # Characters. A longer one is read in the panel.
 NEVER_EDITED = {"customer_id", "customer_name", "payment_id"}
 
 
@@ -56,23 +57,33 @@ class Templated(Shape):
             replace(term, control="amount", choices=()) if term.name == self.amount_field else term for term in terms
         ]
 
-    def _part(self, name: str, payload: Payload) -> Part:
-        if name not in payload:
-            return Part("—", "words")
+    def _written(self, name: str, payload: Payload) -> tuple[list[Part], bool]:
+        """A placeholder's value, and whether that is all of it."""
+        value = payload[name] if name in payload else at_path(payload, name.split("."))
+        if value is None and name not in payload:
+            return [Part("—", "words")], True
         if name == self.amount_field and self.currency_field in payload:
-            return Part(money.display(payload[name], payload[self.currency_field]), "key")
-        if self._is_too_long(payload[name]):
-            return Part(_("(long text)"), "words")
-        return Part.of(payload[name], "claim" if name == "customer_name" else "value")
+            return [Part(money.display(value, payload[self.currency_field]), "key")], True
+        return Words("claim" if name == "customer_name" else "value", self.schema.required_anywhere).fitted(value)
 
-    def _is_too_long(self, value: Any) -> bool:
-        return len(as_text(value)) > ROOM_FOR_A_VALUE
+    def _checked(self, name: str, payload: Payload, verified: Verified) -> list[Part]:
+        _checks, check, *path = name.split(".")
+        if check not in verified.facts:
+            return [Part("…", "words")]
+        value = at_path(verified.facts[check], path)
+        if name in verified.amounts:
+            with suppress(ValueError):  # The system's own currency outranks the proposal's.
+                code = at_path(verified.facts[check], ["currency"]) or payload.get(self.currency_field)
+                value = money.display(money.parse_amount(value, may_be_zero=True), money.currency_code(code))
+        return Words("verified").fitted(value)[0]
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
         named = set(PLACEHOLDER.findall(self.template))
-        values = {name: self._part(name, payload) for name in named}
-        if verified_name and "customer_name" in named:
-            values["customer_name"] = Part.of(verified_name, "verified")
+        checked = {name: self._checked(name, payload, verified) for name in named if name.startswith("checks.")}
+        written = {name: self._written(name, payload) for name in named - checked.keys()}
+        values = checked | {name: parts for name, (parts, _is_whole) in written.items()}
+        if verified.name and "customer_name" in named:
+            values["customer_name"] = [Part.of(verified.name, "verified")]
         parts = fill(self.template, values)
         # Whom it concerns is added where the template does not say.
         unsaid = {"customer_id": payload.get(self.customer_field), "customer_name": payload.get("customer_name")}
@@ -81,13 +92,15 @@ class Templated(Shape):
             for name, value in unsaid.items()
             if value and (self.customer_field if name == "customer_id" else name) not in named
         }
-        if customer := customer_parts(unsaid, "" if "customer_name" in named else verified_name):
+        if customer := customer_parts(unsaid, "" if "customer_name" in named else verified.name):
             parts += fill(_(", for {customer}"), {"customer": customer})
-        shown = {name for name in named if not self._is_too_long(payload.get(name))}
+        shown = {name for name, (_parts, is_whole) in written.items() if is_whole}
         shown |= {self.customer_field, "customer_name", "reason"} - named
         shown |= {self.currency_field} if self.amount_field in named else set()
         reason = "" if "reason" in named else one_line(as_text(payload.get("reason", "")))
-        return Line(parts, reason, shows_all_terms=payload.keys() <= shown)
+        paths = {(name,) if name in payload else tuple(name.split(".")) for name in shown}
+        shows_all = all(any(leaf[: len(path)] == path for path in paths) for leaf in set(leaf_paths(payload)) - {()})
+        return Line(parts, reason, shows_all)
 
 
 class Own(Templated):
@@ -171,14 +184,16 @@ class Extended(Templated):
     def keys(self, payload: Payload) -> Keys:
         return self.base.keys(payload if self.amount_field else payload | {"currency": ""})
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
         if self.template:
-            return super().line(payload, verified_name)
-        line, own = self.base.line(payload, verified_name), [name for name in payload if name not in self.inherited]
-        parts = list(line.parts)
+            return super().line(payload, verified)
+        line, own = self.base.line(payload, verified), [name for name in payload if name not in self.inherited]
+        parts, shows_all = list(line.parts), line.shows_all_terms
         for name in own:
-            parts += [Part(f", {one_line(label_of(name)).lower()} ", "words"), self._part(name, payload)]
-        return Line(parts, line.reason, line.shows_all_terms and not any(self._is_too_long(payload[n]) for n in own))
+            value, is_whole = self._written(name, payload)
+            parts += [Part(f", {one_line(label_of(name)).lower()} ", "words"), *value]
+            shows_all = shows_all and is_whole
+        return Line(parts, line.reason, shows_all)
 
     def terms(self, payload: Payload) -> list[Term]:
         fixed = {*self.inherited, *NEVER_EDITED, *(["currency"] if self.adds_money else [])}

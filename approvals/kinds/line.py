@@ -1,8 +1,8 @@
 """The sentence on a card, in parts, so that a page can show where each value starts and ends."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from django.utils.translation import gettext as _
@@ -15,13 +15,26 @@ from formats.messages import PLACEHOLDER
 class Part:
     text: str
     # "key" is what the eye should find first. A "claim" is the agent's word; "verified" is a check's.
-    role: Literal["words", "value", "key", "claim", "verified"] = "value"
+    # A "label" names a field inside an object.
+    role: Literal["words", "value", "key", "claim", "verified", "label"] = "value"
     altered: bool = False
 
     @classmethod
-    def of(cls, value: Any, role: Literal["value", "key", "claim", "verified"] = "value") -> "Part":
+    def of(cls, value: Any, role: Literal["value", "key", "claim", "verified", "label"] = "value") -> "Part":
         text = as_text(value)
         return cls(one_line(text), role, altered=has_hidden(text))
+
+
+@dataclass(frozen=True)
+class Verified:
+    """What a proposal's checks have found, for its line."""
+
+    name: str = ""  # The customer's.
+    facts: Mapping[str, Any] = field(default_factory=dict)  # By the name of the check.
+    amounts: Collection[str] = ()  # The placeholders that stand for money.
+
+
+UNVERIFIED = Verified()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
 from approvals.kinds.fields import Amount, Currency, Id, Name, Reason, Strict
-from approvals.kinds.line import Line, Part, customer_parts, fill
+from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, customer_parts, fill
 from formats import money
 from formats.hidden_text import one_line
 
@@ -36,8 +36,8 @@ class Refund(BuiltIn):
         "payment_id": "P-88213",
     }
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
-        customer = customer_parts(payload, verified_name)
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
+        customer = customer_parts(payload, verified.name)
         parts = fill(
             _("Refund {amount} to {customer} for order {order}")
             if customer

@@ -77,10 +77,18 @@ def _term(name: str, schema: dict[str, Any], value: Any) -> Term:
     return Term((name,), label, value, "long" if is_long else "text", tuple(choices))
 
 
+def _required_anywhere(schema: Any) -> Iterator[str]:
+    for inner in [*_dict(_dict(schema).get("properties")).values(), _dict(schema).get("items")]:
+        if inner:
+            yield from _dict(inner).get("required", [])
+            yield from _required_anywhere(inner)
+
+
 class Schema:
     def __init__(self, schema: dict[str, Any], *, inherited: Collection[str] = ()) -> None:
         self.schema, self.inherited = schema, inherited
         self.properties = {name: _dict(inner) for name, inner in schema.get("properties", {}).items()}
+        self.required_anywhere = list(dict.fromkeys(_required_anywhere(schema)))  # Of the objects inside the payload.
         # A misspelt field must not be dropped in silence, so others are let in only where the schema says so.
         self.is_closed = not (schema.get("additionalProperties", False) is not False or "patternProperties" in schema)
 

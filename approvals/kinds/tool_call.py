@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.kinds.base import Keys, Payload, Shape, Term
-from approvals.kinds.line import Line, Part, fill
+from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, fill
 from tenants.audit.audit_log import digest
 
 TOOL_CALL = "tool_call"
@@ -39,7 +39,7 @@ class ToolCall(Shape):
         """Only the very same call is a duplicate."""
         return Keys(subject=f"{payload['tool'][:80]} #{digest(payload)[:12]}")
 
-    def line(self, payload: Payload, verified_name: str = "") -> Line:
+    def line(self, payload: Payload, verified: Verified = UNVERIFIED) -> Line:
         values = {"tool": Part.of(payload["tool"], "key"), "connection": Part.of(payload["connection"])}
         parts, room = fill(_("Call {tool} in {connection}"), values), ROOM_FOR_ARGUMENTS
         left_out, is_exact = 0, True

@@ -1,9 +1,7 @@
 """What supervisors do in the queue."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import datetime
-from typing import cast
 from uuid import UUID
 
 from django.utils.translation import gettext as _
@@ -51,11 +49,14 @@ def edit(
             raise Invalid(
                 [("", _("These terms cannot be approved. %s") % translated(assessment.obstacle, proposal.currency))]
             )
+        is_unchecked = bool(config.checks_awaited(proposal))
+        if is_unchecked and not is_edited:
+            raise Conflict(_("Its checks have not answered yet. Wait for them, and look at it again."))
         holder = assessment.authority.holder_for(member)
         if holder is None:
             raise assessment.authority.refusal_for(member)
-        # Nobody approves a warning that they have not seen, even one that their own edit brought up.
-        if not (is_edited and assessment.has_new_warning):
+        # Nobody approves a warning or a fact that they have not seen, even one that their own edit brings up.
+        if not (is_edited and (assessment.has_new_warning or is_unchecked)):
             _approve(proposal, config, member, holder, assessment.authority.with_approval(member, holder), shown_at)
     return proposal
 
@@ -65,7 +66,9 @@ def _change_terms(proposal: Proposal, config: TenantConfig, member: Member, payl
         raise Invalid([("", _("These terms were sent once already, and may have been acted on. They cannot change."))])
     before = proposal.payload
     terms: Changes = {"payload": payload, "original_payload": proposal.original_payload or before, "call": None}
-    assessment = requeue(proposal, config, terms | cast(Changes, asdict(config.kind_of(proposal).shape.keys(payload))))
+    keys = config.kind_of(proposal).shape.keys(payload)
+    terms |= {"amount_minor": keys.amount_minor, "currency": keys.currency, "facts": {}}
+    assessment = requeue(proposal, config, terms)
     change(proposal, "edited", assessment.values, actor=member, text={"before": before, "after": payload})
     return assessment
 
@@ -83,7 +86,13 @@ def _approve(
         proposal, config, Verdict.APPROVE, by=member.handle, member=member, on_behalf_of=absent, shown_at=shown_at
     )
     data = {"payload_digest": digest(proposal.payload)} | ({"on_behalf_of": absent.pk} if absent else {})
-    change(proposal, "approved", after.columns() if after.outstanding else as_approved(config), actor=member, data=data)
+    change(
+        proposal,
+        "approved",
+        after.columns() if after.outstanding else as_approved(proposal, config),
+        actor=member,
+        data=data,
+    )
 
 
 def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> Proposal:

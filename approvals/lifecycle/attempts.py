@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -10,25 +11,27 @@ from django.utils import timezone
 from approvals.actions.request import build_call
 from approvals.actions.retry_schedule import LEASE_MARGIN, may_send_again
 from approvals.cel.evaluate import ExpressionError
+from approvals.cel.variables import action_variables
 from approvals.changes import Changes
-from approvals.checks.running import Findings, time_needed
+from approvals.checks.asking import time_needed
+from approvals.checks.findings import Findings
 from approvals.flags import obstacle
 from approvals.lifecycle import queries
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.reassessment import reassess
 from approvals.lifecycle.record_checks import take_findings
-from approvals.lifecycle.record_outcomes import end, record_call_error, succeed
+from approvals.lifecycle.record_outcomes import end, record_call_error, start_polling, succeed
 from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Kind, Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.base import Call
-from connectors.outcomes import Ambiguous, Blocked, Done, Outcome
+from connectors.outcomes import Ambiguous, Blocked, Done, Outcome, Pending
 from formats.messages import Message
 from tenants import restore_detection
 from tenants.audit.audit_log import digest
 from tenants.models import Connection
 
-SUBJECT_BUSY_WAIT = timedelta(seconds=0.4)
+SHORTEST_SUBJECT_WAIT, LONGEST_SUBJECT_WAIT = timedelta(seconds=0.4), timedelta(seconds=15)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Claim:
     call: Call
     lease: uuid.UUID
     lapses_at: datetime
+    variables: dict[str, Any]
 
     @property
     def connection(self) -> Connection:
@@ -57,7 +61,7 @@ def claim(
     config: TenantConfig, proposal_id: uuid.UUID, held: AwaitingChecks | None = None
 ) -> Claim | AwaitingChecks | None:
     """The sole right to make the next attempt, if one is due."""
-    with locked(proposal_id) as proposal:
+    with locked(proposal_id, also_customer=held.findings.customer if held and held.findings else "") as proposal:
         if proposal.run_at is None or proposal.lease or config.is_paused_or_suspended(proposal):
             return None
         if proposal.is_on_hold or restore_detection.is_restored():
@@ -84,10 +88,11 @@ def claim(
             "attempts": proposal.attempts + 1,
             "key_first_used_at": proposal.key_first_used_at or now,
             "call": {"target": proposal.target_digest, "request": asdict(call)},
+            "poll": None,
         }
         data = {"attempt": proposal.attempts + 1, "key": call.key, "request_digest": digest(asdict(call))}
         change(proposal, "attempted", values, data=data)
-        return Claim(proposal.pk, kind, call, lease, lapses_at)
+        return Claim(proposal.pk, kind, call, lease, lapses_at, action_variables(proposal, config))
 
 
 def _clearance(proposal: Proposal, config: TenantConfig, held: AwaitingChecks | None) -> bool | AwaitingChecks:
@@ -140,7 +145,11 @@ def must_wait(proposal: Proposal) -> bool:
         update_without_event(proposal, {"run_at": None})
         return True
     if proposal.subject and queries.is_subject_executing(proposal):
-        update_without_event(proposal, {"run_at": timezone.now() + SUBJECT_BUSY_WAIT})
+        now = timezone.now()  # A target can take a day over the other one, so the wait grows.
+        waited = now - (proposal.not_before or proposal.approved_at or now)
+        update_without_event(
+            proposal, {"run_at": now + min(max(waited / 50, SHORTEST_SUBJECT_WAIT), LONGEST_SUBJECT_WAIT)}
+        )
         return True
     return False
 
@@ -166,6 +175,8 @@ def record_outcome(config: TenantConfig, claim: Claim, outcome: Outcome) -> None
     with locked(claim.proposal_id) as proposal:
         if isinstance(outcome, Done):
             succeed(proposal, config, claim.call.key, outcome)
+        elif proposal.lease == claim.lease and isinstance(outcome, Pending):
+            start_polling(proposal, config, outcome)
         elif proposal.lease == claim.lease:
             record_call_error(proposal, config, outcome)
         # Otherwise the lease lapsed, and the attempt already counts as ambiguous.

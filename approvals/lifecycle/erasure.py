@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.actions.lookup_schedule import may_fail_late
 from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.write import change, update_without_event
@@ -17,7 +18,7 @@ from formats.mentions import ERASED, Mentions
 from tenants.models import AuditText
 
 PROSE = {"reason", "resolution", "reply"}
-REMARKS = ("rationale", "evidence", "metadata", "result", "error", "check_results", "search_text")
+REMARKS = ("rationale", "evidence", "metadata", "result", "error", "check_results", "facts", "search_text")
 
 
 def _blanked(value: Any) -> Any:
@@ -54,7 +55,7 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
         kind, original = config.kind_of(proposal), proposal.original_payload
         subject = proposal.subject if _keeps_subject(kind) else ""
         # A refund can still come back, and the request by which Mehet asks holds only the payment and the amount.
-        is_watched = proposal.look_at and proposal.connection.connector.may_fail_late
+        is_watched = proposal.look_at and may_fail_late(proposal, config)
         values: Changes = {
             "rationale": "",
             "customer": "",
@@ -66,6 +67,7 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
             "metadata": {},
             "flags": [],
             "check_results": [],
+            "facts": {},
             "subject": subject,
             "subject_key": subject and proposal.subject_key,
             "payload": _impersonal(proposal.payload, kind),
@@ -73,7 +75,7 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
             "error": proposal.error and proposal.error | {"message": ERASED},
             "search_text": with_words("", subject, proposal.reference),
         }
-        update_without_event(proposal, values if is_watched else values | {"call": None, "look_at": None})
+        update_without_event(proposal, values if is_watched else values | {"call": None, "poll": None, "look_at": None})
         Decision.objects.filter(proposal=proposal).update(line=ERASED, reason="")
         _texts_of(proposal).delete()
         change(proposal, "erased", {"erased_at": timezone.now(), "needs_attention": False})
@@ -93,7 +95,7 @@ def has_final_terms(proposal: Proposal) -> bool:
 def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
     """For another customer's proposal. Of its terms only the prose changes, and only once they are final."""
     with locked(proposal_id) as proposal:
-        names = [*REMARKS, *(["call"] if has_final_terms(proposal) else [])]
+        names = [*REMARKS, *(["call", "poll"] if has_final_terms(proposal) else [])]
         values = {name: map_texts(getattr(proposal, name), mentions.erased, keys=False) for name in names}
         values["flags"] = [flag | {"message": mentions.erased(flag["message"])} for flag in proposal.flags]
         for column in ("payload", "original_payload") if has_final_terms(proposal) else ():

@@ -10,10 +10,10 @@ from approvals.models import Decision, Proposal
 from infra.db import sql
 
 # PostgreSQL evaluates a select list before it locks the row, so the order is subject, customer, row.
-_ADVISORY_LOCKS = """
-    pg_advisory_xact_lock(hashtextextended('s' || COALESCE(NULLIF(subject_key, ''), repeat_digest), tenant_id)),
-    CASE WHEN customer_key <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || customer_key, tenant_id)) END
-"""
+_SUBJECT = "'s' || COALESCE(NULLIF(subject_key, ''), repeat_digest)"
+_SUBJECT_LOCK = f"pg_advisory_xact_lock(hashtextextended({_SUBJECT}, tenant_id))"
+_CUSTOMER_LOCK = "CASE WHEN {0} <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || {0}, tenant_id)) END"
+_ADVISORY_LOCKS = f"{_SUBJECT_LOCK}, {_CUSTOMER_LOCK.format('customer_key')}"
 
 
 def lock_subject_and_customer(new: Proposal) -> None:
@@ -22,6 +22,14 @@ def lock_subject_and_customer(new: Proposal) -> None:
         row = "(VALUES (%s::bigint, %s, %s, %s)) AS new (tenant_id, subject_key, customer_key, repeat_digest)"
         values = [new.tenant_id, new.subject_key, new.customer_key, new.repeat_digest]
         sql.run(f"SELECT {_ADVISORY_LOCKS} FROM {row}", values)  # noqa: S608
+
+
+def lock_subject_and_two_customers(proposal_id: UUID, other_key: str) -> None:
+    """The customers go in the order of their keys, so that two such transactions cannot wait for each other."""
+    if connection.vendor == "postgresql":
+        both = ", ".join(_CUSTOMER_LOCK.format(f"{pick}(customer_key, other)") for pick in ("LEAST", "GREATEST"))
+        rows = "approvals_proposal, (VALUES (%s)) AS found (other) WHERE id = %s"
+        sql.run(f"SELECT {_SUBJECT_LOCK}, {both} FROM {rows}", [other_key, proposal_id])  # noqa: S608
 
 
 def lock_proposal(proposal_id: UUID) -> Proposal:

@@ -19,14 +19,14 @@ from formats.messages import joined
 BOOKKEEPING = {
     *("config_version", "audience", "is_stuck", "subject_total_minor", "customer_total_minor"),
     *("checks_digest", "check_at", "checked_at", "unreachable_since", "is_outdated", "waived_flags", "tool_digest"),
+    "facts",
 }
 
 
 def requeue(proposal: Proposal, config: TenantConfig, changes: Changes | None = None) -> Assessment:
     """Voids its approvals, and assesses it as a new version in the queue. The caller writes that."""
-    return assess(
-        proposal, config, (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal), entering=True
-    )
+    changes = (changes or {}) | void_and_raise_version(proposal) | as_pending(proposal) | {"awaits_ruling": False}
+    return assess(proposal, config, changes, entering=True)
 
 
 def reassess(

@@ -5,15 +5,20 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.checks.running import Findings, time_needed
+from approvals.actions.request import rests_on_other_facts
+from approvals.assessment.assess import assess
+from approvals.checks.asking import time_needed
+from approvals.checks.findings import Findings
 from approvals.errors import Conflict
+from approvals.lifecycle.arrival import apply_ruling
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor
-from approvals.lifecycle.reassessment import bring_up_to_date, reassess
+from approvals.lifecycle.reassessment import bring_up_to_date, reassess, requeue
 from approvals.lifecycle.withdraw_and_expire import reject_in_the_name_of
-from approvals.lifecycle.write import update_without_event
+from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig, config_of
+from formats.messages import Message
 from tenants.models import Member
 
 
@@ -30,7 +35,7 @@ def start_checks(config: TenantConfig, proposal_id: UUID) -> Proposal | None:
 
 
 def finish_checks(config: TenantConfig, started: Proposal, findings: Findings) -> None:
-    with locked(started.pk) as proposal:
+    with locked(started.pk, also_customer=findings.customer) as proposal:
         bring_up_to_date(proposal, config)
         if proposal.check_at == started.check_at:  # Otherwise the terms or the checks have changed meanwhile.
             take_findings(proposal, config, findings)
@@ -43,8 +48,15 @@ def take_findings(proposal: Proposal, config: TenantConfig, findings: Findings) 
     # After a restore, a check may fail just because the action has happened.
     if rejecting and proposal.original_payload is None and proposal.restored_at is None:
         reject_in_the_name_of(f"Check in {rejecting['connection']}", proposal, config, rejecting["text"], values)
+    elif rests_on_other_facts(proposal, config, findings.facts):
+        said = Message("It said: {line}", line=config.line_of(proposal).sentence)
+        change(proposal, "facts_changed", requeue(proposal, config, values).values, text={"reason": said})
     else:
         reassess(proposal, config, values, verb="checked")
+        if proposal.awaits_ruling and not config.checks_awaited(proposal):
+            update_without_event(proposal, {"awaits_ruling": False})
+            if proposal.state == State.PENDING and proposal.restored_at is None:
+                apply_ruling(proposal, config, assess(proposal, config, may_be_automatic=True))
 
 
 def recheck(member: Member, proposal_id: UUID, *, version: int) -> Proposal:

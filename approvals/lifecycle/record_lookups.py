@@ -1,29 +1,36 @@
-"""Asking a target afterwards: whether an unknown action happened, and whether an accepted one held."""
+"""Asking a target afterwards how a pending or unknown action ended, and whether an executed one held."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.utils import timezone
 
-from approvals.actions.lookup_schedule import next_look
+from approvals.actions.lookup_schedule import next_look, next_poll
+from approvals.actions.retry_schedule import LEASE_MARGIN
 from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
 from approvals.lifecycle.write import change, update_without_event
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
-from connectors.outcomes import Done, Indeterminate, Outcome, Refused
+from connectors.outcomes import CallError, Done, Indeterminate, Outcome, Pending, Refused
 from formats.messages import Message
 
-LEASE = timedelta(minutes=5)  # Longer than two calls' timeouts.
+
+def _time_needed(proposal: Proposal, config: TenantConfig) -> timedelta:
+    lookup = config.lookups.get(proposal.kind_id)
+    seconds = proposal.connection.timeout_seconds + (lookup.connection.timeout_seconds if lookup else 0)
+    return timedelta(seconds=seconds) + LEASE_MARGIN
 
 
-def start_lookup(proposal_id: UUID) -> Proposal | None:
+def start_lookup(config: TenantConfig, proposal_id: UUID) -> Proposal | None:
     with locked(proposal_id) as proposal:
         if proposal.look_at is None or proposal.look_at > timezone.now():
             return None
-        update_without_event(proposal, {"look_at": timezone.now() + LEASE if proposal.call else None})
+        update_without_event(
+            proposal, {"look_at": timezone.now() + _time_needed(proposal, config) if proposal.call else None}
+        )
         return proposal if proposal.call else None
 
 
@@ -31,6 +38,9 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
     """`found` is Done if it happened, Refused if it failed, and Indeterminate if it is stuck at the target."""
     with locked(started.pk) as proposal:
         if proposal.look_at != started.look_at or proposal.key != started.key:
+            return
+        if proposal.accepted_at:
+            _finish_poll(proposal, config, proposal.accepted_at, found)
             return
         if isinstance(found, Refused) and proposal.state in (State.EXECUTED, State.UNKNOWN, State.FAILED):
             _fail_by_its_word(proposal, found)
@@ -40,7 +50,8 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
                 change(proposal, "confirmed", {"result": found.result, "is_provisional": found.is_provisional})
         elif isinstance(found, Done) and proposal.state != State.EXECUTING:
             succeed(proposal, config, proposal.key, found, looked_up=True)
-        elif isinstance(found, Indeterminate) and proposal.is_provisional:
+        elif isinstance(found, Indeterminate) and proposal.state == State.EXECUTED and proposal.result is not None:
+            # The target takes its own word back. One that a person has resolved has no result, and stays.
             doubt: Changes = {"result": None, "is_provisional": False, "may_have_happened": True}
             end(proposal, State.UNKNOWN, found, doubt)
         is_final = proposal.state == State.EXECUTED and not proposal.is_provisional
@@ -52,6 +63,21 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
             unanswered=not isinstance(found, Done),
         )
         update_without_event(proposal, {"look_at": look_at})
+
+
+def _finish_poll(proposal: Proposal, config: TenantConfig, accepted_at: datetime, found: Outcome | None) -> None:
+    retry_after, said = (found.retry_after, found.message) if isinstance(found, CallError) else (0, "")
+    if isinstance(found, Done):
+        succeed(proposal, config, proposal.key, found)
+    elif isinstance(found, Refused):
+        _fail_by_its_word(proposal, found)
+    elif isinstance(found, Indeterminate) and not isinstance(found, Pending):
+        end(proposal, State.UNKNOWN, found, {"may_have_happened": True})
+    elif look_at := next_poll(accepted_at, config.kind_of(proposal).give_up_after, retry_after):
+        update_without_event(proposal, {"look_at": look_at})
+    else:
+        message = Message("The target accepted it, but has not finished in time. {rest}", rest=said)
+        end(proposal, State.UNKNOWN, Indeterminate("not_finished", message), {"may_have_happened": True})
 
 
 def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:

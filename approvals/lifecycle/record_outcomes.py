@@ -4,14 +4,15 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from approvals.actions.lookup_schedule import next_look
+from approvals.actions.lookup_schedule import next_look, next_poll
 from approvals.actions.retry_schedule import next_step
 from approvals.changes import Changes, Verb
+from approvals.lifecycle.reassessment import requeue
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
-from connectors.outcomes import Ambiguous, CallError, Done, Refused
+from connectors.outcomes import Ambiguous, CallError, Done, Pending, Refused, Stale
 from formats.messages import Message
 
 
@@ -34,7 +35,20 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
     release_followers(proposal)
 
 
+def start_polling(proposal: Proposal, config: TenantConfig, pending: Pending) -> None:
+    """With no `run_at`, the request is never sent again."""
+    now = timezone.now()
+    values: Changes = {"lease": None, "run_at": None, "accepted_at": now, "sent_under_key": True}
+    values["poll"] = {"request": pending.poll, "follows_doubt": proposal.may_have_happened or proposal.doubt_overruled}
+    values["look_at"] = next_poll(now, config.kind_of(proposal).give_up_after, pending.retry_after) or now
+    change(proposal, "accepted", values, text={"reason": pending.message})
+
+
 def record_call_error(proposal: Proposal, config: TenantConfig, call_error: CallError) -> None:
+    if isinstance(call_error, Stale) and not proposal.sent_under_key:
+        afresh: Changes = {"attempts": 0, "call": None, "lease": None, "checks_digest": "", "facts": {}}
+        change(proposal, "facts_changed", requeue(proposal, config, afresh).values, text={"reason": call_error.message})
+        return
     step = next_step(proposal, config.kind_of(proposal).connection, call_error)
     values: Changes = {
         "may_have_happened": proposal.may_have_happened or isinstance(call_error, Ambiguous),

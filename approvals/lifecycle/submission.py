@@ -10,12 +10,12 @@ from approvals.assessment.assess import assess
 from approvals.errors import Invalid, NotAllowed
 from approvals.kinds.base import Payload
 from approvals.lifecycle import queries
+from approvals.lifecycle.arrival import apply_ruling
 from approvals.lifecycle.invalidation import outdating_at_the_end
 from approvals.lifecycle.pending_cap import check_pending_cap
-from approvals.lifecycle.transitions import as_approved, record_decision
-from approvals.lifecycle.withdraw_and_expire import reject_in_the_name_of, withdraw_as_orphan
-from approvals.lifecycle.write import announce, change
-from approvals.models import Kind, Proposal, State, Verdict
+from approvals.lifecycle.withdraw_and_expire import withdraw_as_orphan
+from approvals.lifecycle.write import announce
+from approvals.models import Kind, Proposal, State
 from approvals.search_text import with_words
 from approvals.tenant_config import TenantConfig
 from formats.ids import id_key
@@ -118,12 +118,10 @@ def _store(proposal: Proposal, config: TenantConfig) -> None:
     proposal.expires_at = proposal.created_at + proposal.lifetime
     assessment = assess(proposal, config, entering=True, may_be_automatic=True)
     vars(proposal).update(assessment.values)
+    proposal.awaits_ruling = bool(config.checks_awaited(proposal))
     queries.insert(proposal)
     announce(proposal, "submitted", None, actor=proposal.proposer, data={"payload_digest": digest(proposal.payload)})
-    if rule := assessment.ruling.rejected_by:
-        reject_in_the_name_of(rule.name, proposal, config, rule.message, {})
-    elif earlier and earlier.is_settled and earlier.state != State.EXECUTED:
+    if earlier and earlier.is_settled and earlier.state != State.EXECUTED and not assessment.ruling.rejected_by:
         withdraw_as_orphan(proposal)
-    elif rule := assessment.ruling.approved_by:
-        record_decision(proposal, config, Verdict.APPROVE, by=rule.name)
-        change(proposal, "approved", as_approved(config), text={"by": rule.name})
+    else:
+        apply_ruling(proposal, config, assessment)

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from approvals.actions.start_time import start_time
 from approvals.changes import Changes
 from approvals.lifecycle import queries
 from approvals.models import Decision, Proposal, State, Verdict
@@ -52,9 +53,15 @@ def as_pending(proposal: Proposal) -> Changes:
     """Any return to the queue renews the deadlines."""
     if proposal.state == State.PENDING:
         return {}
-    return {"state": State.PENDING, "approved_at": None, "expires_at": timezone.now() + proposal.lifetime}
+    return {
+        "state": State.PENDING,
+        "approved_at": None,
+        "not_before": None,
+        "expires_at": timezone.now() + proposal.lifetime,
+    }
 
 
-def as_approved(config: TenantConfig) -> Changes:
-    now = timezone.now()
-    return {"state": State.APPROVED, "approved_at": now, "run_at": now + timedelta(seconds=config.tenant.undo_seconds)}
+def as_approved(proposal: Proposal, config: TenantConfig) -> Changes:
+    now, not_before = timezone.now(), start_time(proposal, config)
+    run_at = max(now + timedelta(seconds=config.tenant.undo_seconds), not_before or now)
+    return {"state": State.APPROVED, "approved_at": now, "not_before": not_before, "run_at": run_at}

@@ -44,13 +44,15 @@ def change(
         values["settled_at"] = timezone.now() if state in SETTLED else None
     if state not in (State.APPROVED, State.EXECUTING):
         values |= {"run_at": None, "lease": None}
+    if proposal.accepted_at and state != State.EXECUTING:
+        values["accepted_at"] = None
     if state not in WAITING:
         values["check_at"] = None
     if not queries.update_if_unchanged(proposal, values):
         raise Conflict(_("The proposal has just changed. Look at it again."))
     for name, value in values.items():
         setattr(proposal, name, value)
-    note_change(proposal, previous, is_edited="amount_minor" in values)
+    note_change(proposal, previous, is_edited=bool(values.keys() & {"amount_minor", "customer_key"}))
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 

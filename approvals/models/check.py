@@ -1,10 +1,17 @@
+from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from approvals.check_names import checks_in
 from approvals.models.kind import Kind
 from tenants.audit.audit_log import digest
 from tenants.models import Configuration, Connection
+
+EXPRESSIONS = ("each", "holds", "customer_name", "customer_id")
+validate_check_name = RegexValidator(
+    r"\A[a-z][a-z0-9_]*\Z", _("Use lower-case letters, digits and underscores, and start with a letter.")
+)
 
 
 class OnFail(models.TextChoices):
@@ -27,6 +34,14 @@ class Question(Configuration):
     class Meta:
         abstract = True
 
+    @property
+    def expressions(self) -> list[str]:
+        return [*self.arguments.values(), *(getattr(self, name, "") for name in EXPRESSIONS)]
+
+    @cached_property
+    def checks_read(self) -> set[str]:
+        return checks_in(self.expressions)
+
 
 class Lookup(Question):
     """Finds out whether an action of unknown outcome happened."""
@@ -48,6 +63,19 @@ class Check(Question):
     """Compares a proposal with the system of record."""
 
     kind = models.ForeignKey(Kind, models.CASCADE, related_name="+", verbose_name=_("kind"))
+    name = models.CharField(
+        _("name"),
+        max_length=40,
+        blank=True,
+        validators=[validate_check_name],
+        help_text=_("Other checks, rules and the kind can then read its answer, as checks.NAME."),
+    )
+    each = models.CharField(
+        _("for each of"),
+        max_length=500,
+        blank=True,
+        help_text=_("CEL for a list, such as checks.booking.flights. The check then runs for each item and index."),
+    )
     holds = models.TextField(
         _("must hold"), help_text=_("CEL, where facts is the tool's answer: amount <= double(facts.refundable)")
     )
@@ -73,6 +101,12 @@ class Check(Question):
         blank=True,
         help_text=_("CEL, such as facts.name. It replaces the agent's claim on the card."),
     )
+    customer_id = models.CharField(
+        _("customer's id"),
+        max_length=500,
+        blank=True,
+        help_text=_("CEL, such as facts.user_id. It replaces the agent's claim in totals and duplicates."),
+    )
 
     class Meta:
         verbose_name = _("check")
@@ -80,7 +114,7 @@ class Check(Question):
         ordering = ["kind__name", "id"]
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.tool}"
+        return f"{self.kind}: {self.name or self.tool}"
 
     @cached_property
     def fingerprint(self) -> str:
@@ -88,4 +122,5 @@ class Check(Question):
         asking = [self.connection.url, self.tool, self.arguments, self.holds, self.on_fail]
         asking += [] if self.connection.is_active else ["removed"]
         asking += [self.connection.options] if self.connection.options else []
+        asking += [joining] if any(joining := [self.name, self.each, self.customer_id]) else []
         return digest([*asking, self.ok, self.message, self.show, self.amounts, self.customer_name])[:16]

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from approvals.check_names import checks_in, checks_in_line
 from approvals.errors import Invalid, cause_of
 from approvals.kinds import BUILT_IN
 from approvals.kinds.base import Payload, Shape, Term
@@ -18,7 +19,7 @@ from formats.messages import PLACEHOLDER
 from tenants.audit.audit_log import digest
 from tenants.models import Configuration, Connection, Team, validate_name
 
-VERDICTS = ("retry", "refused", "done")  # The keys of `outcome`. The first that holds decides.
+VERDICTS = ("retry", "refused", "pending", "done")  # The keys of `outcome`. The first that holds decides.
 YEAR = 365 * 24 * 3600
 SECONDS = [MinValueValidator(1), MaxValueValidator(YEAR)]
 
@@ -59,7 +60,7 @@ class Kind(Configuration):
     )
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="kinds", verbose_name=_("connection"))
     tool = models.CharField(
-        _("tool"), max_length=128, blank=True, help_text=_("Leave it empty for a webhook, Stripe or Zendesk.")
+        _("tool"), max_length=128, blank=True, help_text=_("Leave it empty for a webhook, Shopify, Stripe or Zendesk.")
     )
     arguments = models.JSONField(
         _("arguments"),
@@ -83,9 +84,34 @@ class Kind(Configuration):
         default=dict,
         blank=True,
         help_text=_(
-            "How the target says retry, refused and done. One line each, such as “done: reply.body.state == 'paid'”. "
+            "How the target says retry, refused, pending and done. "
+            "One line each, such as “done: reply.body.state == 'paid'”. "
             "The values are CEL over reply.status, reply.headers and reply.body."
         ),
+    )
+    poll_tool = models.CharField(
+        _("tool to poll"),
+        max_length=128,
+        blank=True,
+        help_text=_("A read-only tool that says how a pending action has ended. Empty: the reply's Location."),
+    )
+    poll_arguments = models.JSONField(
+        _("its arguments"),
+        default=dict,
+        blank=True,
+        help_text=_("One line each, such as “id: reply.body.job”. The values are CEL."),
+    )
+    give_up_after = models.PositiveIntegerField(
+        _("give up after"),
+        default=24 * 3600,
+        validators=SECONDS,
+        help_text=_("Such as 2 h. An action that is still pending then counts as unknown."),
+    )
+    not_before = models.CharField(
+        _("not before"),
+        max_length=500,
+        blank=True,
+        help_text=_("CEL for a day or a time, such as payload.effective_date. An approved action waits until then."),
     )
     due_in = models.PositiveIntegerField(
         _("due in"),
@@ -158,12 +184,12 @@ class Kind(Configuration):
 
     @cached_property
     def target_digest(self) -> str:
-        """Changes with anything that decides where an action goes or what it says."""
+        """Changes with anything that decides where an action goes, when, or what it says."""
         connection = self.connection
         operation = connection.operations if self.is_tool_call else connection.operations.get(self.tool)
         target = [connection.pk, connection.type, connection.url, self.tool, operation, self.arguments]
-        # Empty options are left out, because a new input would void the approvals that are stored.
-        return digest([*target, connection.options] if connection.options else target)
+        # What is empty is left out, because a new input would void the approvals that are stored.
+        return digest([*target, *filter(None, [connection.options, self.not_before])])
 
     def editable_terms(self, payload: Payload) -> list[Term]:
         terms = self.shape.terms(payload)
@@ -172,7 +198,7 @@ class Kind(Configuration):
 
     @property
     def recipe(self) -> Recipe | None:
-        return self.connection.connector.recipe if self.connection_id else None
+        return self.connection.connector.recipes.get(self.family) if self.connection_id else None
 
     @property
     def action_tool(self) -> str:
@@ -181,6 +207,16 @@ class Kind(Configuration):
     @property
     def action_arguments(self) -> dict[str, str]:
         return self.recipe.arguments if self.recipe else dict(self.arguments)
+
+    @property
+    def action_not_before(self) -> str:
+        return self.not_before or (self.recipe.not_before if self.recipe else "")
+
+    @cached_property
+    def checks_read(self) -> set[str]:
+        """The named checks that its line and its action depend on."""
+        sources = [*self.action_arguments.values(), *self.poll_arguments.values(), self.action_not_before]
+        return checks_in(sources) | checks_in_line(self.line)
 
     def validated(self, payload: Payload) -> Payload:
         payload = self.shape.validate(payload)

@@ -31,6 +31,7 @@ OUTCOMES = SETTLED | {State.UNKNOWN}  # What an agent that waits is told of.
 WAITING = (State.PENDING, State.APPROVED)
 COMMITTED = (State.APPROVED, State.EXECUTING, State.EXECUTED, State.UNKNOWN)  # It may be paid, or may have been.
 PENDING = Q(state="pending")
+SCHEDULED = Q(state="approved", not_before__isnull=False)
 
 
 def new_id() -> uuid.UUID:
@@ -100,6 +101,8 @@ class Proposal(TenantOwned):
     # What its checks found.
     checks_digest = models.CharField(max_length=64, blank=True)  # Of the payload and the checks. Empty without any.
     check_results = MessagesField(default=list)
+    facts = models.JSONField(default=dict)  # The answers of its named checks. Null is a record that was not found.
+    awaits_ruling = models.BooleanField(default=False)  # Rules may reject or approve it once its checks first answer.
     verified_name = models.CharField(max_length=200, blank=True)
     check_at = models.DateTimeField(null=True)
     checked_at = models.DateTimeField(null=True)
@@ -115,9 +118,10 @@ class Proposal(TenantOwned):
     restored_at = models.DateTimeField(null=True)  # It was open in a backup, so it may have been carried out since.
     is_on_hold = models.BooleanField(default=False)  # After a restore, until an admin has compared it with its target.
 
-    # Carrying it out. `run_at` is the end of the undo window, the back-off or the lease.
-    # An approved one has none while it waits for the proposal that it comes after.
+    # Carrying it out. `run_at` is its day, or the end of the undo window, the back-off or the lease.
+    # It has none while it waits for the proposal that it comes after, or for its target to finish.
     run_at = models.DateTimeField(null=True)
+    not_before = models.DateTimeField(null=True)  # Set if it was approved ahead of its day.
     lease = models.UUIDField(null=True)
     attempts = models.PositiveIntegerField(default=0)  # Since the last approval.
     key_generation = models.PositiveIntegerField(default=1)
@@ -127,6 +131,8 @@ class Proposal(TenantOwned):
     doubt_overruled = models.BooleanField(default=False)  # Only a person's word says that this key did nothing.
     refused_by_target = models.BooleanField(default=False)  # Only this gives a retry a new key.
     call = models.JSONField(null=True)
+    accepted_at = models.DateTimeField(null=True)  # Set while it is executing, and its target has yet to finish.
+    poll = models.JSONField(null=True)  # How to ask about an action that its target has accepted.
     result = models.JSONField(null=True)
     reference = models.CharField(max_length=100, blank=True)  # The provider's, from the result.
     error = MessagesField(null=True)
@@ -152,6 +158,7 @@ class Proposal(TenantOwned):
         indexes = [
             models.Index(fields=["tenant", "due_at", "id"], condition=PENDING, name="proposal_queue"),
             models.Index(fields=["tenant", "config_version"], condition=PENDING, name="proposal_outdated"),
+            models.Index(fields=["tenant", "not_before", "id"], condition=SCHEDULED, name="proposal_scheduled"),
             models.Index(fields=["expires_at"], condition=PENDING, name="proposal_expiry"),
             models.Index(fields=["due_at"], condition=PENDING & Q(is_escalated=False), name="proposal_due"),
             models.Index(fields=["tenant"], condition=PENDING & Q(is_stuck=True), name="proposal_stuck"),
@@ -191,6 +198,10 @@ class Proposal(TenantOwned):
     def has_run_out(self) -> bool:
         """One on hold does not expire, or its agent would propose anew what may have been carried out."""
         return self.state == State.PENDING and self.expires_at <= timezone.now() and not self.is_on_hold
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.state == State.APPROVED and self.not_before is not None and self.not_before > timezone.now()
 
     @property
     def queued_at(self) -> datetime:

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from approvals.check_names import checks_in
 from approvals.models.kind import Kind
 from formats import money
 from tenants.models import Configuration, Principal, Team
@@ -75,6 +76,10 @@ class Rule(Configuration):
 
     def covers(self, kind: Kind) -> bool:
         return self.kind in ("", kind.name, kind.family)
+
+    @cached_property
+    def checks_read(self) -> set[str]:
+        return checks_in([self.when])
 
     @cached_property
     def conditions(self) -> list[str]:

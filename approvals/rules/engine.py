@@ -45,8 +45,11 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
 
 
 def ruling_on(proposal: Proposal, rules: Sequence[Rule], config: TenantConfig, *, needs_person: bool) -> Ruling:
+    """A rule is left out until the checks that it reads have answered. Until then, nothing can be approved."""
     if not rules:
         return Ruling()
+    if awaited := config.checks_awaited(proposal):
+        rules, needs_person = [rule for rule in rules if not rule.checks_read & awaited], True
     return judge(rules, evaluate.context(variables(proposal, config)), needs_person=needs_person)
 
 

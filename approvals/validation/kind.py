@@ -1,11 +1,15 @@
 import re
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from approvals.actions.start_time import as_time
 from approvals.cel import evaluate
 from approvals.cel.variables import sample_action_variables
+from approvals.check_names import checks_in
 from approvals.models import Kind
 from approvals.models.kind import VERDICTS
 from approvals.validation import refuse
@@ -22,6 +26,8 @@ def validate_kind(kind: Kind) -> None:
     if kind.escalate_to_id and not kind.due_in:
         raise refuse("escalate_to", _("It escalates when it is overdue, so say when it is due."))
     _validate_outcome(kind)
+    _validate_poll(kind)
+    _validate_not_before(kind)
     _validate_editable(kind)
     _validate_subject_url(kind)
     if any(not reason.strip() or len(reason) > LONGEST_REJECT_REASON for reason in kind.reject_reasons):
@@ -32,9 +38,9 @@ def _validate_target(kind: Kind) -> None:
     connector, recipe = kind.connection.connector, kind.recipe
     if not connector.acts:
         raise refuse("connection", _("%s is a model, and carries out nothing.") % kind.connection)
-    if recipe and recipe.family != kind.family:
+    if connector.recipes and not recipe:
         cause = _("%(connection)s carries out only %(kind)s, and kinds that extend it.")
-        raise refuse("connection", cause % {"connection": kind.connection, "kind": recipe.family})
+        raise refuse("connection", cause % {"connection": kind.connection, "kind": ", ".join(connector.recipes)})
     if connector.has_tools and not recipe:
         if not kind.tool:
             raise refuse("tool", _("Name the tool of %s that carries it out.") % kind.connection)
@@ -49,13 +55,30 @@ def _validate_target(kind: Kind) -> None:
             raise refuse(field, cause % kind.connection)
 
 
-def validate_mapping(field: str, mapping: object, sample: dict[str, Any]) -> None:
-    if not isinstance(mapping, dict) or not all(isinstance(item, str) for pair in mapping.items() for item in pair):
-        raise refuse(field, _("Give each argument a name and a CEL expression, such as id: payload.order_id."))
+def validate_names(field: str, source: str, sample: dict[str, Any], unsampled: Collection[str] = ()) -> None:
+    """For an expression over another system's answer, of which no sample exists."""
     try:
-        evaluate.arguments(mapping, evaluate.context(sample))
+        evaluate.require_names(source, {*sample, *unsampled})
+        fields = evaluate.payload_fields(source) or set()
     except evaluate.ExpressionError as error:
         raise refuse(field, str(error)) from error
+    if "" in checks_in([source]):
+        raise refuse(field, _("Name the check that it reads, as in checks.booking."))
+    if unknown := fields - sample["payload"].keys():
+        raise refuse(field, _("The payload has no field %s.") % ", ".join(sorted(unknown)))
+
+
+def validate_mapping(field: str, mapping: object, sample: dict[str, Any], unsampled: Collection[str] = ()) -> None:
+    if not isinstance(mapping, dict) or not all(isinstance(item, str) for pair in mapping.items() for item in pair):
+        raise refuse(field, _("Give each argument a name and a CEL expression, such as id: payload.order_id."))
+    for name, source in mapping.items():
+        try:
+            if any(evaluate.reads(source, variable) for variable in ("checks", *unsampled)):
+                validate_names(field, source, sample, unsampled)
+            else:
+                evaluate.arguments({name: source}, evaluate.context(sample))
+        except evaluate.ExpressionError as error:
+            raise refuse(field, f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
 
 
 def _validate_outcome(kind: Kind) -> None:
@@ -75,6 +98,45 @@ def _validate_outcome(kind: Kind) -> None:
             raise refuse("outcome", f"{name}: " + _("A reply has only status, headers and body."))
         if re.search(r"""reply\.headers(\.|\[["'])[\w-]*[A-Z]""", source):
             raise refuse("outcome", f"{name}: " + _("Write the names of headers in lower case."))
+
+
+def _validate_poll(kind: Kind) -> None:
+    if "pending" not in kind.outcome:
+        if kind.poll_tool or kind.poll_arguments:
+            raise refuse("poll_tool", _("Nothing is polled unless the outcome says what counts as pending."))
+        return
+    if "done" not in kind.outcome:
+        raise refuse("outcome", _("With pending, say what counts as done, or no poll could ever end it."))
+    if not kind.connection_id:
+        return  # Reported already.
+    connector = kind.connection.connector
+    if not kind.poll_tool and (connector.defines_own_tools or kind.poll_arguments):
+        raise refuse("poll_tool", _("Name the tool that says how it has ended."))
+    if kind.poll_tool and not connector.is_read(kind.poll_tool):
+        cause = _("%(tool)s is not among the read-only tools of %(connection)s.")
+        raise refuse("poll_tool", cause % {"tool": kind.poll_tool, "connection": kind.connection})
+    validate_mapping("poll_arguments", kind.poll_arguments, sample_action_variables(kind), ["reply"])
+    try:
+        if kind.poll_tool:
+            connector.validate_use(kind.poll_tool, kind.poll_arguments)
+    except ValidationError as error:
+        raise refuse("poll_arguments", " ".join(error.messages)) from error
+
+
+def _validate_not_before(kind: Kind) -> None:
+    if not kind.not_before:
+        return
+    if kind.recipe and kind.recipe.not_before:
+        raise refuse("not_before", _("Mehet knows by itself when %s has to act.") % kind.connection)
+    sample = sample_action_variables(kind)
+    validate_names("not_before", kind.not_before, sample)
+    try:
+        if not checks_in([kind.not_before]):
+            as_time(evaluate.evaluate(kind.not_before, evaluate.context(sample)), "UTC")
+    except evaluate.ExpressionError as error:
+        raise refuse(
+            "not_before", _("It fails on a sample %(kind)s. %(why)s") % {"kind": kind, "why": error}
+        ) from error
 
 
 def _is_sent(kind: Kind, field: str) -> bool:

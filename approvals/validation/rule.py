@@ -12,6 +12,7 @@ from approvals.kinds import BUILT_IN
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Effect, Kind, Rule
 from approvals.validation import refuse
+from approvals.validation.kind import validate_names
 from approvals.validation.names import validate_compared_texts
 from formats import money
 
@@ -35,6 +36,9 @@ def validate_rule(rule: Rule) -> None:
     if rule.kind == TOOL_CALL:  # Each tool has arguments of its own, so no sample would do.
         return
     for kind in kinds:
+        if rule.checks_read:
+            validate_names("when", rule.when, sample_variables(kind))
+            continue
         try:
             for sample in _samples(rule.when, kind):
                 evaluate.holds(rule.when, evaluate.context(sample))

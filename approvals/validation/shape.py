@@ -1,5 +1,8 @@
 """What a tenant may define as a kind."""
 
+import re
+from typing import Any
+
 from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, SchemaError
 
@@ -32,8 +35,24 @@ def validate_shape(kind: Kind) -> None:
             raise refuse(
                 field, _("It cannot change once there are proposals, whose totals rest on it. Add a new kind.")
             )
-    if unknown := set(PLACEHOLDER.findall(kind.line)) - kind.shape.sample().keys():
+    sample = kind.shape.sample()
+    if unknown := {name for name in PLACEHOLDER.findall(kind.line) if not _may_be_in(sample, name)}:
         raise refuse("line", _("The payload has no field %s.") % ", ".join(sorted(unknown)))
+
+
+def _may_be_in(sample: Any, placeholder: str) -> bool:
+    """Whether the line can be given a value for it. An object whose schema lists no properties may have any."""
+    if placeholder in sample or re.fullmatch(r"checks(\.[\w-]+)+", placeholder):
+        return True
+    for depth, name in enumerate(placeholder.split(".")):
+        while isinstance(sample, list) and sample:
+            sample = sample[0]
+        if depth and sample == {}:
+            return True
+        if not isinstance(sample, dict) or name not in sample:
+            return False
+        sample = sample[name]
+    return True
 
 
 def _validate_schema(kind: Kind) -> None:

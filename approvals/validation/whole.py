@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from approvals.kinds import BUILT_IN
 from approvals.models import Check, Effect, Lookup
 from approvals.tenant_config import TenantConfig
+from approvals.validation.check_references import validate_check_references
 from tenants.consistency import Inconsistent
 from tenants.models import Tenant
 
@@ -27,6 +28,11 @@ def validate_tenant(tenant: Tenant, **kwargs: Any) -> None:
             if not check.connection.is_active or not check.connection.connector.is_read(check.tool):
                 cause = _("kinds: %(kind)s: checks: %(tool)s is not among the read-only tools of %(connection)s.")
                 raise Inconsistent(cause % {"kind": kind, "tool": check.tool, "connection": check.connection})
+        if kind.is_active and kind.poll_tool and not kind.connection.connector.is_read(kind.poll_tool):
+            cause = _("kinds: %(kind)s: outcome: poll: %(tool)s is not among the read-only tools of %(connection)s.")
+            raise Inconsistent(cause % {"kind": kind, "tool": kind.poll_tool, "connection": kind.connection})
+        if kind.is_active:
+            validate_check_references(kind, config)
         automatic = [rule for rule in config.rules_of(kind) if rule.effect == Effect.AUTO_APPROVE]
         if automatic and config.needs_person(kind):
             guarded = kind if kind.family in BUILT_IN else config.kind_behind(kind.connection, kind.action_tool)

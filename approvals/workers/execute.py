@@ -42,7 +42,7 @@ def attempt(tenant_id: int, proposal_id: UUID) -> None:
         # This process was frozen after claiming. A person may by now have been asked what happened.
         outcome: Outcome = NotTaken("worker_stalled", Message("The worker stalled before it sent anything."))
     else:
-        outcome = judged(claim.connection.connector.act(claim.call), claim.kind)
+        outcome = judged(claim.connection.connector.act(claim.call), claim.kind, claim.variables)
     _record(tenant_id, claim, outcome)
 
 

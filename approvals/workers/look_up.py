@@ -1,27 +1,28 @@
 """Asks whether an action happened. It only reads."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from approvals import lifecycle
+from approvals.actions.interpret_reply import judged_poll
 from approvals.cel import evaluate
 from approvals.cel.variables import action_variables
 from approvals.models import Lookup, Proposal, State
 from approvals.tenant_config import TenantConfig, current_config
 from connectors.base import Call
-from connectors.outcomes import Done, Outcome, Refused
+from connectors.outcomes import Done, Indeterminate, Outcome, Refused
+from formats.messages import Message
 
 
 def look_up(tenant_id: int, proposal_id: UUID) -> None:
-    if proposal := lifecycle.start_lookup(proposal_id):
+    if proposal := lifecycle.start_lookup(current_config(tenant_id), proposal_id):
         found = _ask(proposal, current_config(tenant_id))
         lifecycle.finish_lookup(current_config(tenant_id), proposal, found)
 
 
 def _ask(proposal: Proposal, config: TenantConfig) -> Outcome | None:
-    connector = proposal.connection.connector  # The one that it was sent to, wherever its kind goes now.
-    found = connector.look_up(Call(**(proposal.call or {})["request"])) if connector.can_look_up else None
-    lookup = config.lookups.get(proposal.kind_id)
-    if isinstance(found, Done | Refused) or proposal.state == State.EXECUTED:
+    found, lookup = _ask_target(proposal, config), config.lookups.get(proposal.kind_id)
+    if isinstance(found, Done | Refused) or proposal.state == State.EXECUTED or proposal.accepted_at:
         return found
     if lookup is None or not lookup.connection.is_active or proposal.erased_at:
         return found
@@ -29,6 +30,24 @@ def _ask(proposal: Proposal, config: TenantConfig) -> Outcome | None:
         return _ask_tool(lookup, proposal, config)
     except evaluate.ExpressionError:
         return None  # An answer of another shape is how many systems say "nothing here".
+
+
+def _ask_target(proposal: Proposal, config: TenantConfig) -> Outcome | None:
+    connector = proposal.connection.connector  # The one that it was sent to, wherever its kind goes now.
+    call, kind = Call(**(proposal.poll or proposal.call or {})["request"]), config.kind_of(proposal)
+    if connector.can_look_up:
+        return connector.look_up(call)
+    # The kind's expressions fit only its own connection, and a tool may have stopped being read-only.
+    if (
+        not proposal.poll
+        or kind.connection_id != proposal.connection_id
+        or not (call.location or connector.is_read(call.tool))
+    ):
+        return None
+    found = judged_poll(connector.read(replace(call, traceparent=proposal.traceparent)), kind)
+    if isinstance(found, Refused) and proposal.poll["follows_doubt"]:  # It may refuse because the first one worked.
+        return Indeterminate(found.code, Message("{rest} An earlier attempt may have worked.", rest=found.message))
+    return found
 
 
 def _ask_tool(lookup: Lookup, proposal: Proposal, config: TenantConfig) -> Done | None:

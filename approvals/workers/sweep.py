@@ -12,6 +12,7 @@ from django_scopes import scope
 from approvals import lifecycle
 from approvals.jobs import dispatch, dispatch_checks, dispatch_lookup
 from approvals.models import Proposal, State
+from approvals.models.proposal import PENDING, SCHEDULED
 from approvals.tenant_config import config_of, current_config
 from infra.db.errors import DATABASE_DOWN
 from infra.jobs.fairness import due_per_group
@@ -81,17 +82,17 @@ def expire_undecided() -> None:
 
 
 def follow_configuration() -> None:
-    pending = Proposal.of_all_tenants().filter(state=State.PENDING)
-    outdated = pending.filter(tenant=OuterRef("pk"), config_version__lt=OuterRef("config_version"))
-    for tenant in Tenant.objects.filter(Exists(outdated)):
+    """A scheduled action follows too, so that one that has to return to the queue does so before its day."""
+    outdated = Proposal.of_all_tenants().filter(tenant=OuterRef("pk"), config_version__lt=OuterRef("config_version"))
+    for tenant in Tenant.objects.filter(Exists(outdated.filter(PENDING)) | Exists(outdated.filter(SCHEDULED))):
         follow_configuration_of(tenant)
 
 
 def follow_configuration_of(tenant: Tenant) -> None:
-    rows = Proposal.of_all_tenants().filter(
-        tenant=tenant, state=State.PENDING, config_version__lt=tenant.config_version
-    )
-    _each(rows.values_list("tenant", "pk")[:BATCH], lambda _, pk: lifecycle.refresh(config_of(tenant), pk))
+    rows = Proposal.of_all_tenants().filter(tenant=tenant, config_version__lt=tenant.config_version)
+    for waiting in (PENDING, SCHEDULED):
+        ids = rows.filter(waiting).values_list("tenant", "pk")[:BATCH]
+        _each(ids, lambda _, pk: lifecycle.refresh(config_of(tenant), pk))
 
 
 def refresh_outdated() -> None:

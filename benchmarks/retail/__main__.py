@@ -6,6 +6,7 @@ python -m benchmarks.retail FOLDER    # the folder that holds db.json and tasks.
 import json
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
@@ -46,24 +47,13 @@ def payload_for(kind: str, call: Record, db: Record) -> Record:
         return payload | {"amount": exact_sum(paid), "currency": "USD", "reason": call["reason"]}
     payload["payment_id"] = call["payment_method_id"]
     if kind == "payment_change":
-        return payload | {"difference": paid[0]}
-    variants = {
-        key: (product["product_id"], variant)
-        for product in db["products"].values()
-        for key, variant in product["variants"].items()
-    }
-    ordered = {item["item_id"]: item["price"] for item in order["items"]}
-    prices = [ordered.get(item, variants[item][1]["price"]) for item in call["item_ids"]]
+        return payload
     payload["item_ids"] = call["item_ids"]
-    if kind == "item_return":
-        return payload | {"amount": exact_sum(prices), "currency": "USD", "reason": "Returned"}
-    new_prices = [variants[item][1]["price"] for item in call["new_item_ids"]]
-    return payload | {
-        "new_item_ids": call["new_item_ids"],
-        "product_ids": [variants[item][0] for item in call["item_ids"]],
-        "new_prices": new_prices,
-        "difference": exact_sum(new_prices + [-price for price in prices]),
-    }
+    if kind != "item_return":
+        return payload | {"new_item_ids": call["new_item_ids"]}
+    prices = {item["item_id"]: item["price"] for item in order["items"]}
+    amount = exact_sum([prices[item] for item in call["item_ids"]])
+    return payload | {"amount": amount, "currency": "USD", "reason": "Returned"}
 
 
 def breaches(kind: str, payload: Record, db: Record) -> Iterator[tuple[str, Record]]:
@@ -76,8 +66,8 @@ def breaches(kind: str, payload: Record, db: Record) -> Iterator[tuple[str, Reco
     if kind == "cancellation":
         yield "an unacceptable reason", {"reason": "found it cheaper"}
     if "new_item_ids" in payload:
-        yield "a wrong difference", {"difference": exact_sum([payload["difference"], -5.0])}
-        other = next(product for key, product in db["products"].items() if key not in payload["product_ids"])
+        yield "the same item again", {"new_item_ids": payload["item_ids"]}
+        other = next(each for each in db["products"].values() if payload["item_ids"][0] not in each["variants"])
         yield "another product", {"new_item_ids": [next(iter(other["variants"])), *payload["new_item_ids"][1:]]}
 
 
@@ -87,7 +77,8 @@ def carry_out(tenant: Any, lead: Any, kind: str, payload: Record) -> tuple[str, 
     if response.status_code == 422:
         return "refused", response.json()["detail"]
     proposal = response.raise_for_status().json()
-    while not proposal["settled"] and proposal["state"] != "unknown":
+    deadline = time.monotonic() + 10  # One that a broken check blocks would wait for ever.
+    while not proposal["settled"] and proposal["state"] != "unknown" and time.monotonic() < deadline:
         if proposal["state"] == "pending":
             lead.decide("approve", proposal)
         proposal = tenant.api.get(f"/proposals/{proposal['id']}", params={"wait": 0.5}).json()

@@ -1,7 +1,4 @@
 # The retail policy of tau2-bench (sierra-research, MIT), as a tenant.
-#
-# A check sees one answer. Where the policy joins two records, the agent states the joining values
-# (product_ids, new_prices, difference), and each record's check verifies its side of them.
 tenant: {slug: retail, name: Retail, undo_seconds: 0}
 
 members:
@@ -22,17 +19,16 @@ kinds:
     arguments: {order_id: payload.order_id, reason: payload.reason}
     checks:
       - &own_order
-        connection: shop
-        tool: get_order
-        arguments: {order_id: payload.order_id}
+        <<: &order {connection: shop, tool: get_order, arguments: {order_id: payload.order_id}, on_fail: reject}
+        name: order
+        customer_id: facts.user_id
         holds: facts.user_id == payload.customer_id
         message: The order is another customer's
-        on_fail: reject
       - &pending
-        <<: *own_order
+        <<: *order
         holds: facts.status == "pending"
         message: The order is {status}, not pending
-      - <<: *own_order
+      - <<: *order
         holds: >-
           currency == "USD" &&
           amount == sum(facts.payment_history.map(p, p.transaction_type == "payment" ? p.amount : -p.amount))
@@ -51,46 +47,40 @@ kinds:
     checks:
       - *own_order
       - &delivered
-        <<: *own_order
+        <<: *order
         holds: facts.status == "delivered"
         message: The order is {status}, not delivered
       - &items_ordered
-        <<: *own_order
+        <<: *order
         holds: >-
           payload.item_ids.all(id,
             size(payload.item_ids.filter(other, other == id)) <= size(facts.items.filter(i, i.item_id == id)))
         message: The order does not hold these items
-      - <<: *own_order
+      - <<: *order
         holds: >-
           currency == "USD" &&
           amount == sum(payload.item_ids.map(id, (facts.items.filter(i, i.item_id == id).map(i, i.price) + [0.0])[0]))
         message: The amount is not the items' price
-      - <<: *own_order
+      - <<: *order
         holds: payload.payment_id == facts.payment_history[0].payment_method_id || payload.payment_id.startsWith("gift_card")
         message: A refund goes to the original payment method or to a gift card
       - &own_method
-        connection: shop
-        tool: get_user
-        arguments: {user_id: payload.customer_id}
+        <<: &user {connection: shop, tool: get_user, arguments: {user_id: checks.order.user_id}, on_fail: reject}
         holds: payload.payment_id in facts.payment_methods
         message: The payment method is not this customer's
-        on_fail: reject
 
   - &swap
     name: item_exchange
     schema:
-      required: [order_id, customer_id, payment_id, item_ids, new_item_ids, product_ids, new_prices, difference]
+      required: [order_id, customer_id, payment_id, item_ids, new_item_ids]
       properties:
         order_id: {type: string}
         customer_id: {type: string}
         payment_id: {type: string}
-        item_ids: {<<: *ids, maxItems: 4}
+        item_ids: *ids
         new_item_ids: *ids
-        product_ids: *ids
-        new_prices: {type: array, items: {type: number}}
-        difference: {type: number}
     fields: &keys {subject: order_id, customer: customer_id}
-    line: Exchange {item_ids} for {new_item_ids} in order {order_id}, {difference} USD on {payment_id}
+    line: Exchange {checks.products.name} ({item_ids}) for {new_item_ids} in order {order_id}, settled on {payment_id}
     connection: shop
     tool: exchange_delivered_order_items
     arguments:
@@ -103,53 +93,41 @@ kinds:
       - *delivered
       - *items_ordered
       - *own_method
+      - &as_many
+        <<: *order
+        holds: size(payload.new_item_ids) == size(payload.item_ids)
+        message: Each item needs one new item
       - &products
-        <<: *own_order
-        holds: >-
-          [payload.new_item_ids, payload.product_ids, payload.new_prices].all(list, size(list) == size(payload.item_ids)) &&
-          [0, 1, 2, 3].filter(n, n < size(payload.item_ids)).all(n, payload.item_ids[n] != payload.new_item_ids[n] &&
-            facts.items.exists(i, i.item_id == payload.item_ids[n] && i.product_id == payload.product_ids[n]))
-        message: Each item needs another option of the same product
-      - &difference
-        <<: *own_order
-        holds: >-
-          payload.difference == sum(payload.new_prices +
-            payload.item_ids.map(id, -(facts.items.filter(i, i.item_id == id).map(i, i.price) + [0.0])[0]))
-        message: The difference in price is wrong
-      - &covered
-        <<: *own_method
-        holds: >-
-          !(payload.payment_id in facts.payment_methods) || !payload.payment_id.startsWith("gift_card") ||
-          facts.payment_methods[payload.payment_id].balance >= payload.difference
-        message: The gift card does not cover it
-      # A check cannot loop over calls, so there is one for each place in the list.
-      - &first
+        name: products
+        each: payload.item_ids
         connection: shop
         tool: get_product
-        arguments: {product_id: "payload.product_ids[0]"}
+        arguments: {product_id: "checks.order.items.filter(i, i.item_id == item)[0].product_id"}
         holds: >-
-          [0, 1, 2, 3].filter(n, n < size(payload.product_ids) && payload.product_ids[n] == facts.product_id).all(n,
-            payload.new_item_ids[n] in facts.variants && facts.variants[payload.new_item_ids[n]].available &&
-            facts.variants[payload.new_item_ids[n]].price == payload.new_prices[n])
-        message: That {name} is not available at that price
+          payload.new_item_ids[index] != item && payload.new_item_ids[index] in facts.variants &&
+          facts.variants[payload.new_item_ids[index]].available
+        message: That is no other available option of {name}
         on_fail: reject
-      - &second {<<: *first, arguments: {product_id: "payload.product_ids[1 % size(payload.product_ids)]"}}
-      - &third {<<: *first, arguments: {product_id: "payload.product_ids[2 % size(payload.product_ids)]"}}
-      - &fourth {<<: *first, arguments: {product_id: "payload.product_ids[3 % size(payload.product_ids)]"}}
+      - &covered
+        <<: *user
+        holds: >-
+          !payload.payment_id.startsWith("gift_card") || facts.payment_methods[payload.payment_id].balance >= sum(
+            payload.new_item_ids.map(id, checks.products.filter(p, id in p.variants)[0].variants[id].price) +
+            payload.item_ids.map(id, -checks.order.items.filter(i, i.item_id == id)[0].price))
+        message: The gift card does not cover the difference
 
   - <<: *swap
     name: item_change
-    line: Change {item_ids} to {new_item_ids} in order {order_id}, {difference} USD on {payment_id}
+    line: Change {checks.products.name} ({item_ids}) to {new_item_ids} in order {order_id}, settled on {payment_id}
     tool: modify_pending_order_items
-    checks: [*own_order, *pending, *items_ordered, *own_method, *products, *difference, *covered,
-             *first, *second, *third, *fourth]
+    checks: [*own_order, *pending, *items_ordered, *own_method, *as_many, *products, *covered]
 
   - name: payment_change
     schema:
-      required: [order_id, customer_id, payment_id, difference]
-      properties: {order_id: {type: string}, customer_id: {type: string}, payment_id: {type: string}, difference: {type: number}}
+      required: [order_id, customer_id, payment_id]
+      properties: {order_id: {type: string}, customer_id: {type: string}, payment_id: {type: string}}
     fields: *keys
-    line: Pay {difference} USD for order {order_id} with {payment_id} instead
+    line: Pay for order {order_id} with {payment_id} instead of {checks.order.payment_history.payment_method_id}
     connection: shop
     tool: modify_pending_order_payment
     arguments: {order_id: payload.order_id, payment_method_id: payload.payment_id}
@@ -157,10 +135,14 @@ kinds:
       - *own_order
       - *pending
       - *own_method
-      - *covered
-      - <<: *own_order
-        holds: payload.payment_id != facts.payment_history[0].payment_method_id && payload.difference == facts.payment_history[0].amount
-        message: It needs another payment method, for the whole amount
+      - <<: *order
+        holds: payload.payment_id != facts.payment_history[0].payment_method_id
+        message: It needs another payment method
+      - <<: *user
+        holds: >-
+          !payload.payment_id.startsWith("gift_card") ||
+          facts.payment_methods[payload.payment_id].balance >= checks.order.payment_history[0].amount
+        message: The gift card does not cover the order
 
   - name: order_address
     schema:
@@ -170,7 +152,7 @@ kinds:
         customer_id: {type: string}
         address: &address {type: object, required: [address1, address2, city, state, country, zip]}
     fields: *keys
-    line: Send order {order_id} to {address}
+    line: Send order {order_id} to {address}, not to {checks.order.address.city}
     connection: shop
     tool: modify_pending_order_address
     arguments: {order_id: payload.order_id, address: payload.address}

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import httpx2
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext, gettext_lazy
 
 from connectors.base import Call, Connector
 from connectors.failures import first_cause, safe_to_store
 from connectors.mcp.sessions import Target, in_cached_session, session
 from connectors.network.client import TrackedTransport
+from connectors.oauth import OAuthSettings
 from connectors.outcomes import (
     Ambiguous,
     Blocked,
@@ -23,7 +24,7 @@ from connectors.outcomes import (
     error_from_status,
     never_sent,
 )
-from connectors.settings import Settings, Token
+from connectors.settings import Token
 from connectors.tool_results import Definition
 from formats.json_values import json_or_none
 from formats.messages import Message
@@ -76,9 +77,14 @@ async def _list_tools(client: "Client") -> Outcome:
     return Blocked("too_many_tools", f"Its list of tools has more than {MOST_PAGES} pages.")
 
 
-class McpSettings(Settings):
+class McpSettings(OAuthSettings):
     token: Token = ""
     read_tools: Texts = []
+
+    def inconsistencies(self) -> dict[str, str]:
+        if self.token and self.token_url:
+            return {"token": gettext("Give a fixed token or OAuth, and not both.")}
+        return super().inconsistencies()
 
 
 class McpConnector(Connector):
@@ -145,8 +151,9 @@ class McpConnector(Connector):
         self, transport: TrackedTransport, use: Callable[["Client"], Awaitable[Outcome]]
     ) -> Outcome:
         async with session(transport, self._target) as client:
-            transport.outcome = await use(client)
-            return transport.outcome
+            outcome = await use(client)
+            transport.outcome = transport.outcome or outcome
+            return outcome
 
 
 async def _judged(

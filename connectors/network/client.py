@@ -4,13 +4,13 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import httpcore2
 import httpx2
 
 from connectors.network.address_guard import GuardedBackend
-from connectors.outcomes import Outcome
+from connectors.outcomes import CallError, CallFailed, Outcome
 
 LARGEST_REPLY = 1024 * 1024
 KEEP_ALIVE_SECONDS = 4  # Many servers close an idle connection after five.
@@ -81,6 +81,13 @@ def client_over(transport: httpx2.AsyncBaseTransport, headers: Mapping[str, str]
     )
 
 
+class Authorizer(Protocol):
+    async def authorize(self, request: httpx2.Request, timeout: float, rejected: str = "") -> str:
+        """Adds an access token other than `rejected`, and returns it. Raises CallFailed."""
+
+    def forget_token(self) -> None: ...
+
+
 class TrackedTransport(httpx2.AsyncBaseTransport):
     """The transport of one call. It remembers whether the request that acts ever left this machine.
 
@@ -91,6 +98,9 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
     def __init__(self, *, reuse: bool, timeout: float) -> None:
         self.reuse, self.timeout = reuse, timeout
         self.acts: Callable[[httpx2.Request], bool] = lambda request: True
+        self.authorizer: Authorizer | None = None
+        self.tokens: list[str] = []  # The access tokens that it has sent, which a reply may echo.
+        self.token_error: CallError | None = None
         self.sent = False
         self.status: int | None = None
         self.retry_after = ""
@@ -102,6 +112,26 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
         return client_over(self, {}, self.timeout)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        was_sent, token = self.sent, await self._authorize(request)
+        response = await self._send(request)
+        if token and response.status_code == 401:  # The token has expired early or was revoked, so nothing was done.
+            await response.aclose()
+            self.sent = was_sent
+            await self._authorize(request, rejected=token)
+            response = await self._send(request)
+        return response
+
+    async def _authorize(self, request: httpx2.Request, rejected: str = "") -> str:
+        if self.authorizer is None:
+            return ""
+        try:
+            self.tokens.append(await self.authorizer.authorize(request, self.timeout, rejected))
+        except CallFailed as error:
+            self.token_error = error.call_error  # An SDK would wrap the exception in one of its own.
+            raise httpx2.ConnectError("no access token could be fetched") from None
+        return self.tokens[-1]
+
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
         acts = self.acts(request)
         # Until the acting request has left, the last answer of a handshake says why it did not.
         watched = acts or (not self.sent and request.method == "POST")

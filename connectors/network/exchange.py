@@ -26,8 +26,22 @@ async def exchange(
     finally:
         await response.aclose()
     parsed, text = json_or_none(body), body.decode("utf-8-sig", errors="replace")
-    reply = Reply(response.status_code, dict(response.headers), text if parsed is None else parsed, is_whole)
+    reply = Reply(response.status_code, dict(response.headers), text if parsed is None else parsed, is_whole, url)
     if response.is_success:
         return Done(parsed, reply=reply)
     said, retry_after = " ".join(text.split()), response.headers.get("Retry-After", "")
     return replace(error_from_status(response.status_code, said=said, retry_after=retry_after), reply=reply)
+
+
+def origin_of(url: str) -> tuple[str, str, int | None]:
+    parts = httpx2.URL(url)
+    return parts.scheme, parts.host, parts.port
+
+
+def location_in(reply: Reply) -> str:
+    """The reply's Location as a whole address. It is empty unless that has the origin of the request."""
+    try:
+        location = httpx2.URL(reply.url).join(reply.headers["location"])
+    except (KeyError, ValueError, httpx2.InvalidURL):
+        return ""
+    return str(location) if origin_of(str(location)) == origin_of(reply.url) and not location.userinfo else ""

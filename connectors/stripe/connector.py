@@ -1,103 +1,50 @@
-"""Refunds through Stripe."""
+"""Refunds and subscription changes through Stripe."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
-from connectors.outcomes import Blocked, Done, Indeterminate, Outcome, Refused, never_sent
-from connectors.recipes import Recipe
-from connectors.settings import Settings, Token
-from connectors.stripe.units import Unpayable, from_stripe, to_stripe
+from connectors.outcomes import Blocked, Done, NotTaken, Outcome, never_sent
+from connectors.stripe import refunds, subscriptions
+from connectors.stripe.settings import StripeSettings
+from connectors.stripe.units import Unpayable
 from connectors.tool_results import definition
 from formats.messages import Message
 
 if TYPE_CHECKING:
-    from stripe import Refund, StripeClient
+    from stripe import StripeClient
 
-PAYMENT_ID = re.compile(r"(pi|ch|py)_[A-Za-z0-9_]+")
-MARK = "mehet_key"
-_PAYMENT = {"tool": "get_payment", "arguments": {"id": "payload.payment_id"}}
+Step = Callable[["StripeClient", Call, StripeSettings], Awaitable[Outcome]]
 
-
-def _payment_filter(payment_id: str) -> Any:
-    if not PAYMENT_ID.fullmatch(payment_id):
-        raise Unpayable(f"{payment_id} is not the id of a Stripe payment, which starts with pi_, ch_ or py_.")
-    return {"payment_intent" if payment_id.startswith("pi_") else "charge": payment_id}
+READS: dict[str, Step] = {"get_payment": refunds.get_payment, "preview_change": subscriptions.preview_change}
+ACCOUNT_ID = re.compile(r"acct_[A-Za-z0-9]+")
 
 
-async def _payment(api: "StripeClient", payment_id: str) -> dict[str, Any]:
-    if "charge" in _payment_filter(payment_id):
-        payment = charge = (await api.v1.charges.retrieve_async(payment_id)).to_dict()
-    else:
-        payment = (await api.v1.payment_intents.retrieve_async(payment_id, {"expand": ["latest_charge"]})).to_dict()
-        charge = payment.get("latest_charge") or {}
-    currency, paid, refunded = (
-        payment["currency"].upper(),
-        charge.get("amount_captured", 0),
-        charge.get("amount_refunded", 0),
-    )
-    return {
-        "payment": payment["id"],
-        "description": payment.get("description"),
-        "currency": currency,
-        "paid": from_stripe(paid, currency),
-        "refunded": from_stripe(refunded, currency),
-        "refundable": from_stripe(paid - refunded, currency),
-        "customer": payment.get("customer"),
-        "customer_ids": [*filter(None, [payment.get("customer"), (payment.get("metadata") or {}).get("customer_id")])],
-        "name": (charge.get("billing_details") or {}).get("name"),
-    }
+def _account_of(call: Call) -> str | None:
+    """The seller's, for a direct charge of Stripe Connect."""
+    account = call.arguments.get("account")
+    if account is not None and not ACCOUNT_ID.fullmatch(str(account)):
+        raise Unpayable(Message("{id} is not the id of a Stripe account, which starts with acct_.", id=account))
+    return account
 
 
-async def _refund_under_key(api: "StripeClient", call: Call) -> "Refund | None":
-    """Stripe cannot filter by metadata."""
-    refunds = await api.v1.refunds.list_async(_payment_filter(call.arguments["payment"]) | {"limit": 100})
-    async for refund in refunds.auto_paging_iter():
-        if (refund.to_dict().get("metadata") or {}).get(MARK) == call.key:
-            return refund
-    return None
+async def _list_each(api: "StripeClient", call: Call, settings: StripeSettings) -> Outcome:
+    from stripe import PermissionError as NotPermitted
 
-
-def _outcome_of(refund: "Refund") -> Outcome:
-    if refund.status in ("failed", "canceled"):
-        why = refund.to_dict().get("failure_reason") or "no reason given"
-        return Refused(
-            "refund_failed",
-            Message(
-                "Stripe reports refund {id} as {status}: {said}.",
-                id=refund.id,
-                status=refund.status,
-                said=why,
-            ),
-        )
-    if refund.status == "requires_action":
-        return Indeterminate(
-            "requires_action",
-            Message(
-                "Stripe pays refund {id} only once the customer has given their bank details.",
-                id=refund.id,
-            ),
-        )
-    if refund.status not in ("succeeded", "pending"):
-        return Indeterminate("unclear_answer", f"Stripe reports refund {refund.id} as {refund.status}: a new status.")
-    currency = refund.currency.upper()
-    result = {
-        "id": refund.id,
-        "status": refund.status,
-        "amount": from_stripe(refund.amount, currency),
-        "currency": currency,
-    }
-    return Done(result, is_provisional=refund.status != "succeeded")
-
-
-class StripeSettings(Settings):
-    token: Token = ""
+    # A restricted key is granted each of these separately.
+    await api.v1.refunds.list_async({"limit": 1})
+    await api.v1.charges.list_async({"limit": 1})
+    await api.v1.payment_intents.list_async({"limit": 1})
+    try:
+        await api.v1.subscriptions.list_async({"limit": 1})
+    except NotPermitted:
+        return Done(Message("The key can read payments and refunds, but no subscriptions. Nothing was written."))
+    return Done(Message("The key can read payments, refunds and subscriptions. Nothing was written."))
 
 
 class StripeConnector(Connector):
@@ -107,97 +54,59 @@ class StripeConnector(Connector):
     own_read_tools = {
         "get_payment": definition("A payment, and how much of it is refundable.", {"id": {"type": "string"}}),
     }
-    can_look_up = may_fail_late = is_always_idempotent = True
-    recipe = Recipe(
-        family="refund",
-        tool="create_refund",
-        route=("POST", "/v1/refunds"),
-        arguments={"payment": "payload.payment_id", "amount": "payload.amount", "currency": "currency"},
-        editable=["amount"],
-        required=("payment_id",),
-        checks=[
-            _PAYMENT
-            | {
-                "holds": "amount <= double(facts.refundable)",
-                "ok": gettext_noop("{refundable} refundable"),
-                "message": gettext_noop("Only {refundable} is refundable"),
-                "show": ["payment", "description", "customer", "paid", "refunded", "refundable"],
-                "amounts": ["paid", "refunded"],
-                "customer_name": "facts.name",
-            },
-            _PAYMENT
-            | {
-                "holds": "currency == facts.currency",
-                "message": gettext_noop("The payment was in {currency}"),
-                "on_fail": "reject",
-            },
-            _PAYMENT
-            | {
-                "holds": "!has(payload.customer_id) || payload.customer_id in facts.customer_ids",
-                "message": gettext_noop("Stripe does not have this payment as this customer's"),
-            },
-        ],
-    )
+    can_look_up = is_always_idempotent = True
+    recipes = {"refund": refunds.RECIPE, "contract_change": subscriptions.RECIPE}
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:
         super().validate_credentials(credentials)
         if not credentials.get("token", "").startswith(("sk_", "rk_")):
             raise ValidationError({"token": _("Give a secret or a restricted key, which starts with sk_ or rk_.")})
 
+    def is_read(self, tool: str) -> bool:
+        return tool in READS
+
     def carries_key(self, call: Call) -> bool:
         return True
 
+    def objection_to(self, call: Call) -> str:
+        try:
+            _account_of(call)
+            (refunds if call.tool == refunds.RECIPE.tool else subscriptions).validate(call)
+        except Unpayable as error:
+            return error.cause
+        return ""
+
     async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
-        async def read(api: "StripeClient") -> Outcome:
-            return Done(await _payment(api, str(call.arguments.get("id"))))
-
-        async def refund(api: "StripeClient") -> Outcome:
-            payment_id, currency = call.arguments["payment"], call.arguments["currency"]
-            units = to_stripe(call.arguments["amount"], currency)
-            # Stripe forgets a key after a day, but the refund keeps it.
-            if earlier := await _refund_under_key(api, call):
-                return _outcome_of(earlier)
-            # A refund names no currency, so the same number would be paid in the payment's.
-            if (paid_in := (await _payment(api, payment_id))["currency"]) != currency:
-                raise Unpayable(f"The payment was in {paid_in}, not in {currency}.")
-            parameters: Any = {**_payment_filter(payment_id), "amount": units, "metadata": {MARK: call.key}}
-            return _outcome_of(await api.v1.refunds.create_async(parameters, {"idempotency_key": call.key}))
-
-        if call.tool == "get_payment":
-            return await self._with_api(transport, read)
-        transport.acts = lambda request: request.method == "POST"
-        return await self._with_api(transport, refund, refunds=True)
+        if call.tool in READS:
+            return await self._with_api(transport, READS[call.tool], call)
+        transport.acts = lambda request: request.method == "POST" and not request.url.path.endswith("/create_preview")
+        step = refunds.create_refund if call.tool == refunds.RECIPE.tool else subscriptions.change_subscription
+        outcome = await self._with_api(transport, step, call, acts=True)
+        if step is subscriptions.change_subscription and isinstance(outcome, NotTaken):
+            return never_sent(outcome)  # Stripe kept nothing under the key, so the next request may differ.
+        return outcome
 
     async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
-        async def search(api: "StripeClient") -> Outcome:
-            refund = await _refund_under_key(api, call)
-            return _outcome_of(refund) if refund else Blocked("not_found", "Stripe lists no such refund.")
-
-        transport.acts = lambda request: False  # A refusal of the question says nothing of the refund.
-        return await self._with_api(transport, search)
+        transport.acts = lambda request: False  # A refusal of the question says nothing of the action.
+        step = refunds.find_refund if call.tool == refunds.RECIPE.tool else subscriptions.find_change
+        return await self._with_api(transport, step, call)
 
     async def probe(self, transport: TrackedTransport) -> Outcome:
-        async def list_each(api: "StripeClient") -> Outcome:
-            # A restricted key is granted each of these separately.
-            await api.v1.refunds.list_async({"limit": 1})
-            await api.v1.charges.list_async({"limit": 1})
-            await api.v1.payment_intents.list_async({"limit": 1})
-            return Done(Message("The key can read payments and refunds. Whether it may refund was not tried."))
+        return await self._with_api(transport, _list_each, Call())
 
-        return await self._with_api(transport, list_each)
-
-    async def _with_api(
-        self, transport: TrackedTransport, use: Callable[["StripeClient"], Awaitable[Outcome]], *, refunds: bool = False
-    ) -> Outcome:
+    async def _with_api(self, transport: TrackedTransport, step: Step, call: Call, *, acts: bool = False) -> Outcome:
         from stripe import StripeError
 
         from connectors.stripe import sdk
 
+        settings = StripeSettings.of(self.connection)
         try:
-            return await use(sdk.client(transport, self.connection.url, self.connection.credentials["token"]))
+            return await step(
+                sdk.client(transport, self.connection.url, settings.token, _account_of(call)), call, settings
+            )
         except Unpayable as error:
-            return Blocked("unpayable", str(error))
+            return Blocked("unpayable", error.cause)
         except StripeError as error:
             if not transport.sent:
-                return never_sent(sdk.trouble_of(error))
-            return sdk.trouble_of_refund(error) if refunds else sdk.trouble_of(error)
+                return never_sent(sdk.error_of(error))
+            return sdk.error_of_action(error) if acts else sdk.error_of(error)

@@ -27,13 +27,15 @@ class _Guarded(stripe.HTTPClient):
             return response.content, response.status_code, response.headers
 
 
-def client(transport: TrackedTransport, url: str, key: str) -> stripe.StripeClient:
+def client(transport: TrackedTransport, url: str, key: str, account: str | None) -> stripe.StripeClient:
     # Retries are Mehet's, which records each one.
     addresses: Any = {"api": url.rstrip("/")}
-    return stripe.StripeClient(key, base_addresses=addresses, max_network_retries=0, http_client=_Guarded(transport))
+    return stripe.StripeClient(
+        key, stripe_account=account, base_addresses=addresses, max_network_retries=0, http_client=_Guarded(transport)
+    )
 
 
-def trouble_of(error: stripe.StripeError) -> CallError:
+def error_of(error: stripe.StripeError) -> CallError:
     status, said, headers = error.http_status or 0, error.user_message or "", error.headers or {}
     should_retry = headers.get("Stripe-Should-Retry")
     if status < 300:
@@ -45,11 +47,11 @@ def trouble_of(error: stripe.StripeError) -> CallError:
     return call_error
 
 
-def trouble_of_refund(error: stripe.StripeError) -> CallError:
+def error_of_action(error: stripe.StripeError) -> CallError:
     status, said = error.http_status or 0, error.user_message or ""
-    # Stripe would replay the error for this key, and may yet finish the refund.
+    # Stripe would replay the error for this key, and may yet finish the action.
     if status in (424, 500) or (status > 500 and (error.headers or {}).get("Stripe-Should-Retry") == "false"):
-        return Indeterminate("unclear_answer", f"Stripe answered {status}, and may have refunded all the same. {said}")
+        return Indeterminate("unclear_answer", f"Stripe answered {status}, and may have acted all the same. {said}")
     if isinstance(error, stripe.IdempotencyError):
         return Indeterminate("unclear_answer", f"Stripe has seen this key before. {said}")
-    return trouble_of(error)
+    return error_of(error)

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from formats import money
+from formats.messages import Message
 
 WHOLE = set("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF".split())  # noqa: SIM905
 THOUSANDTHS = {"BHD", "JOD", "KWD", "OMR", "TND"}
@@ -11,19 +12,28 @@ UNCLEAR = {"UGX"}
 
 
 class Unpayable(Exception):
-    pass
+    def __init__(self, cause: str) -> None:
+        self.cause = cause
 
 
 def _decimals(currency: str) -> int:
     if currency in UNCLEAR or (currency not in THOUSANDTHS and money.DIGITS.get(currency, 3) > 2):
-        raise Unpayable(f"Mehet does not refund {currency} through Stripe, whose unit for it is unclear.")
+        raise Unpayable(
+            Message("Mehet does not pay {currency} through Stripe, whose unit for it is unclear.", currency=currency)
+        )
     return 0 if currency in WHOLE else 3 if currency in THOUSANDTHS else 2
 
 
 def to_stripe(amount: str, currency: str) -> int:
     units = Decimal(amount).scaleb(_decimals(currency))
     if units % (10 if currency in THOUSANDTHS else 1):
-        raise Unpayable(f"Stripe cannot pay {amount} {currency} exactly, and an amount is never rounded.")
+        raise Unpayable(
+            Message(
+                "Stripe cannot pay {amount} {currency} exactly, and an amount is never rounded.",
+                amount=amount,
+                currency=currency,
+            )
+        )
     return int(units)
 
 

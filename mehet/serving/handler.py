@@ -5,6 +5,7 @@ and every slow download would hold one. Here a request has a thread only while i
 """
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,17 +24,24 @@ from starlette.datastructures import Headers
 from agents.api import otlp
 from agents.api.long_poll import AGAIN, EventStream, HeldResponse
 from agents.problems import problem
+from connectors.rest.openapi import LARGEST_DOCUMENT
 from infra import logs
 from infra.db.connections import release_database
 
 T = TypeVar("T")
+UPLOADS = {r"/admin/tenants/connection/\d+/import/": LARGEST_DOCUMENT}  # The largest file, by the path that takes it.
 
 
 def _refusal_of_size(scope: Any, size: int) -> HttpResponse | None:
     if scope["path"] == otlp.PATH:
         return otlp.too_large(Headers(scope=scope).get("Content-Type")) if size > otlp.LARGEST_BODY else None
-    if size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-        return problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "The body is larger than 1 MiB.")
+    if size <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        return None
+    limit = next((most for path, most in UPLOADS.items() if re.fullmatch(path, scope["path"])), 0)
+    if (
+        size > limit + settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    ):  # A file that is a little too large gets its form's message.
+        return problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is larger than {max(limit // 2**20, 1)} MiB.")
     return None
 
 

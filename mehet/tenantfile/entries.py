@@ -14,7 +14,8 @@ from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from alerts.channels import webhook_channels
 from approvals.models import AlertChannel, Check, Effect, Kind, Lookup, Rule
 from approvals.validation.names import following_agents_name
-from connectors import CONNECTORS, all_settings
+from connectors import CONNECTORS, all_settings, secret_names
+from connectors.oauth import OAuthSettings
 from mehet.tenantfile import pruning
 from mehet.tenantfile.baseline import Applied
 from mehet.tenantfile.merging import Merger
@@ -126,6 +127,11 @@ class Applier:
             raise ValidationError({"type": f"Must be one of: {', '.join(CONNECTORS)}."})
         # A setting that is left out is None whatever its type, which pydantic would warn about.
         wanted = entry.model_dump(mode="json", warnings=False) | {"is_active": True}
+        oauth: Any = wanted.pop("oauth") or {}
+        for name in OAuthSettings.declared():
+            wanted[name] = oauth.get(name) or wanted.get(name)
+            if not oauth and name in secret_names() and issubclass(CONNECTORS[entry.type].settings, OAuthSettings):
+                wanted[name] = wanted[name] or ""  # Its secrets go when `oauth` does.
         for name, setting in all_settings().items():
             if setting.input.is_secret and (given := wanted.pop(name)) is not None:  # One that is left out stays.
                 wanted[name] = setting.as_credential(given)
@@ -136,7 +142,7 @@ class Applier:
             "connection": self.named(Connection, entry.connection, field="connection"),
             "escalate_to": self.named(Team, entry.escalate_to, field="escalate_to") if entry.escalate_to else None,
         }
-        settings = entry.model_dump(by_alias=True, exclude={"checks", "lookup"})
+        settings = entry.model_dump(by_alias=True, exclude={"checks", "lookup"}) | entry.outcome.columns()
         self.merge_named(Kind, entry.name, settings | named | {"is_active": True})
 
     def questions(self, entry: KindEntry) -> None:
@@ -167,16 +173,18 @@ class Applier:
             merger.remove(row)
 
     def earlier_checks(self, kind: Kind, checks: list[dict[str, Any]]) -> list[Applied | None]:
-        """Checks have no names. So each is matched with the same entry as before, or else one that asks the same."""
+        """A check needs no name. So each is matched with the same entry as before, or else one that asks the same."""
         left = [each for each in self.merger.baseline.of(Check) if each.values.get("kind") == kind.pk]
         found: list[Applied | None] = [None] * len(checks)
-        for names in (CheckEntry.model_fields, ("tool", "holds"), ("tool",)):
+        for names in (CheckEntry.model_fields, ("name", "tool"), ("tool", "holds"), ("tool",)):
             for number, check in enumerate(checks):
                 same = (
                     each
                     for each in left
                     if self.merger.is_unchanged(Check, each, {name: check[name] for name in names})
                 )
+                if names == ("name", "tool") and not check["name"]:
+                    continue
                 if found[number] is None and (applied := next(same, None)):
                     found[number] = applied
                     left.remove(applied)

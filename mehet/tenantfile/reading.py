@@ -16,6 +16,13 @@ from tenants.models.tool import UNKNOWN_TOOL
 
 LARGEST = 1024 * 1024
 VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")  # $${NAME} stands for the text ${NAME}.
+# The settings that the file calls otherwise than the models do.
+KEYS = {
+    exceptions.NON_FIELD_ERRORS: "",
+    "poll_tool": "outcome: poll: tool",
+    "poll_arguments": "outcome: poll: arguments",
+    "give_up_after": "outcome: give_up_after",
+}
 
 
 class FileError(Exception):
@@ -34,7 +41,7 @@ def at(place: str) -> Iterator[None]:
     except exceptions.ValidationError as error:
         errors = exceptions.ValidationError(error.update_error_dict({}))
         by_field = errors.message_dict
-        prefixes = {field: place if field == exceptions.NON_FIELD_ERRORS else f"{place}: {field}" for field in by_field}
+        prefixes = {field: f"{place}: {KEYS.get(field, field)}".removesuffix(": ") for field in by_field}
         is_tool = any(each.code == UNKNOWN_TOOL for listed in errors.error_dict.values() for each in listed)
         lines = (f"{prefixes[field]}: {' '.join(by_field[field])}" for field in by_field)
         raise (UnknownTool if is_tool else FileError)("\n".join(lines)) from None

@@ -11,7 +11,9 @@ from agents.models.hosted_definition import scalar_as_text
 from alerts.channels import webhook_channels
 from approvals.kinds.fields import Strict, without_nulls
 from approvals.models import Kind
-from connectors import all_settings
+from approvals.models.kind import VERDICTS
+from connectors import all_settings, secret_names
+from connectors.oauth import OAuthSettings
 from connectors.settings import COLUMNS, Setting
 from formats.yaml_types import ExactText, Text, Texts, Whole, listed
 from tenants.models import Tenant
@@ -85,15 +87,44 @@ class LookupEntry(Entry):
 class CheckEntry(LookupEntry):
     never_empty = ("on_fail",)
 
+    name: Text = ""
+    each: str = ""
     ok: Text = ""
     message: Text = ""
     show: Texts = []
     amounts: Texts = []
     customer_name: str = ""
+    customer_id: str = ""
     on_fail: str = "warn"
 
 
+class PollEntry(Entry):
+    tool: Text
+    arguments: dict[str, Expression] = {}
+
+
+class OutcomeEntry(Entry):
+    retry: Expression | None = None
+    refused: Expression | None = None
+    pending: Expression | None = None
+    done: Expression | None = None
+    poll: PollEntry | None = None
+    give_up_after: Whole = _default(Kind, "give_up_after")
+
+    def columns(self) -> dict[str, Any]:
+        poll = self.poll or PollEntry(tool="")
+        verdicts = self.model_dump(include=set(VERDICTS), exclude_none=True)
+        return {
+            "outcome": verdicts,
+            "poll_tool": poll.tool,
+            "poll_arguments": poll.arguments,
+            "give_up_after": self.give_up_after,
+        }
+
+
 class KindEntry(Entry):
+    never_empty = ("not_before",)
+
     name: Text
     extends: str = ""
     json_schema: dict[str, Any] = Field({}, alias="schema")
@@ -108,7 +139,8 @@ class KindEntry(Entry):
     arguments: dict[str, Expression] = {}
     editable: Texts = []
     errors_are_refusals: bool = False
-    outcome: dict[str, Expression] = {}
+    outcome: OutcomeEntry = OutcomeEntry()
+    not_before: str = ""
     expires_in: Whole = _default(Kind, "expires_in")
     reject_reasons: Texts = []
     subject_url: str = ""
@@ -212,6 +244,10 @@ def _file_model(settings: tuple[Setting, ...], channels: tuple[str, ...]) -> typ
         each.name: (each.field.rebuild_annotation(), each.field.default if each.name in COLUMNS else None)
         for each in settings
     }
+    oauth = create_model("OAuthEntry", __base__=Entry, **{name: keys[name] for name in OAuthSettings.declared()})
+    # Shopify and Zendesk know their token URL, so their client's id and secret stand outside `oauth`.
+    keys = {name: key for name, key in keys.items() if name not in oauth.model_fields or name in secret_names()}
+    keys["oauth"] = (oauth | None, None)
     connection: Any = create_model("ConnectionEntry", __base__=ConnectionEntry, **keys)
     sections: dict[str, Any] = {"connections": (list[connection], [])}
     sections |= {name: (list[AlertChannelEntry], []) for name in channels}

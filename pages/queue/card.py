@@ -1,20 +1,25 @@
 """A proposal as one row."""
 
+import datetime
 import math
 import time
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from zoneinfo import ZoneInfo
 
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
+from approvals.actions.start_time import start_time
 from approvals.assessment.authority import Authority
-from approvals.flags import obstacle
+from approvals.cel.evaluate import ExpressionError
+from approvals.flags import Flag, distinct, obstacle
 from approvals.kinds.line import Line
 from approvals.models import Decision, Kind, Proposal, State
-from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST
+from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST, SOONEST_FIRST
 from approvals.tenant_config import TenantConfig
 from formats.durations import span_of
 from formats.hidden_text import one_line
@@ -39,6 +44,10 @@ class Card:
         return MOST_URGENT_FIRST.cursor(self.proposal)
 
     @property
+    def schedule(self) -> str:
+        return SOONEST_FIRST.cursor(self.proposal) if self.proposal.not_before else ""
+
+    @property
     def age(self) -> str:
         return OLDEST_FIRST.cursor(self.proposal)
 
@@ -52,7 +61,23 @@ class Card:
 
     @property
     def can_approve(self) -> bool:
-        return self.can_reject and self.holder is not None and not self.obstacle
+        return self.can_reject and self.holder is not None and not (self.obstacle or self.awaits_checks)
+
+    @property
+    def awaits_checks(self) -> bool:
+        return self.is_pending and bool(self.config.checks_awaited(self.proposal))
+
+    @property
+    def starts(self) -> str:
+        """The day or the time that its action waits for, or would wait for if it were approved now."""
+        start = self.proposal.not_before if self.proposal.is_scheduled else None
+        if self.is_pending:
+            with suppress(ExpressionError):  # That is among its warnings.
+                start = start_time(self.proposal, self.config)
+        if start is None:
+            return ""
+        local = timezone.localtime(start, ZoneInfo(self.config.tenant.timezone))
+        return date_format(local, _("j M Y") + ("" if local.time() == datetime.time() else " H:i"))
 
     @cached_property
     def authority(self) -> Authority:
@@ -61,6 +86,10 @@ class Card:
     @cached_property
     def holder(self) -> Member | None:
         return self.authority.holder_for(self.member)
+
+    @property
+    def flags(self) -> list[Flag]:
+        return distinct(self.proposal.flags)
 
     @property
     def obstacle(self) -> str:
@@ -116,10 +145,11 @@ class Card:
         if (
             self.proposal.state != State.APPROVED
             or not self.proposal.approved_at
+            or self.proposal.is_scheduled
             or self.config.is_paused_or_suspended(self.proposal)
         ):
             return 0
-        ends_at = self.proposal.approved_at + timedelta(seconds=self.config.tenant.undo_seconds)
+        ends_at = self.proposal.approved_at + datetime.timedelta(seconds=self.config.tenant.undo_seconds)
         return max(math.ceil((ends_at - timezone.now()).total_seconds()), 0)
 
     @property
@@ -128,6 +158,8 @@ class Card:
 
     @property
     def clock(self) -> str:
+        if self.proposal.is_scheduled and self.proposal.not_before:
+            return _("in %s") % span_of(self.proposal.not_before - timezone.now())
         if not self.is_pending:
             return _("%s ago") % span_of(timezone.now() - self.proposal.created_at)
         if self.proposal.is_on_hold:

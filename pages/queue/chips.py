@@ -23,13 +23,13 @@ def chips_of(card: Card) -> list[Chip]:
 
 
 def _fact_chip(card: Card) -> Chip | None:
-    proposal, flags = card.proposal, card.proposal.flags
+    proposal, flags = card.proposal, card.flags
     if flags:
         more = f" +{len(flags) - 1}" if len(flags) > 1 else ""
         return Chip(card.told(flags[0]["message"]) + more, "bad" if card.obstacle else "warn")
     if not proposal.checks_digest:
         return None
-    if proposal.checked_at is None:
+    if proposal.checked_at is None or card.awaits_checks:
         return Chip(_("Not checked yet") if proposal.unreachable_since else _("Checking…"))
     return Chip(
         next((card.told(result["text"]) for result in proposal.check_results if result["text"]), _("Checked")), "ok"
@@ -48,6 +48,8 @@ def _authority_chip(card: Card) -> Chip | None:
         notes.append(_("needs %s") % card.config.team_names(card.authority.missing_teams))
     if card.can_reject and card.holder and card.holder != card.member:
         notes.append(_("for %s") % card.holder.name)
+    if starts := card.starts:
+        notes.append(_("not before %s") % starts)
     if card.proposal.passed_to_id:
         notes.append(_("passed to %s") % card.config.team_names([card.proposal.passed_to_id]))
     if card.proposal.is_escalated and card.kind.escalate_to_id:
@@ -58,8 +60,12 @@ def _authority_chip(card: Card) -> Chip | None:
 def _state_chip(card: Card) -> Chip:
     proposal = card.proposal
     match proposal.state:
+        case State.EXECUTING if proposal.accepted_at:
+            return Chip(_("Sent, waiting for %s") % card.target)
         case State.APPROVED | State.EXECUTING if card.config.is_paused_or_suspended(proposal) and not proposal.lease:
             return Chip(_("Approved · paused"), "warn")
+        case State.APPROVED if proposal.is_scheduled:
+            return Chip(_("Scheduled for %s") % card.starts)
         case State.APPROVED if proposal.run_at is None:
             return Chip(_("Approved · waits for an earlier proposal"))
         case State.APPROVED if proposal.unreachable_since and not card.undo_seconds_left:

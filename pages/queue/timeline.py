@@ -26,6 +26,7 @@ SENTENCES: dict[Verb, StrOrPromise] = {
     "retargeted": _("Its target was changed, so earlier approvals are void"),
     "authority_lost": _("An approval is void, because its authority no longer stands"),
     "sent_back": _("Back in the queue, because it now needs more approvals"),
+    "facts_changed": _("What was checked has changed, so it has to be approved afresh"),
     "sufficed": _("Its approvals are now enough"),  # Only version 0.1.0 wrote this event.
     "relaxed": _("It now needs fewer people, so it has to be approved afresh"),
     "restored": _("Put on hold, because Mehet was restored from a backup"),
@@ -35,6 +36,7 @@ SENTENCES: dict[Verb, StrOrPromise] = {
     "escalated": _("Escalated, because it is overdue"),
     "attempted": _("Attempt {attempt} started"),
     "postponed": _("The attempt did not get through"),
+    "accepted": _("The target accepted it, and has yet to finish"),
     "executed": _("Carried out"),
     "found": _("Mehet asked the target, and found that it happened"),
     "executed_late": _("The target confirmed it late"),

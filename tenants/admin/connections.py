@@ -4,20 +4,23 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from connectors import CONNECTORS, address_names, all_settings, option_names, secret_names
+from connectors.oauth import OAuthSettings
 from connectors.outcomes import Done
 from connectors.settings import COLUMNS
 from formats.messages import translated
 from infra import encryption
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.brakes import status, switch
-from tenants.admin.fields import LinesField, PairsField
+from tenants.admin.fields import LinesField, YamlField
 from tenants.admin.forms import ConfigurationForm
+from tenants.admin.openapi_import import import_operations
 from tenants.admin.setting_fields import field_for
 from tenants.models import Connection
 
@@ -79,7 +82,7 @@ class ConnectionForm(ConfigurationForm):
 @admin.register(Connection)
 class ConnectionAdmin(ConfigurationAdmin):
     form = ConnectionForm
-    structured = {"read_tools": LinesField, "operations": PairsField}
+    structured = {"read_tools": LinesField, "operations": YamlField}
     list_display = ["name", "type", "url", status("is_paused", _("Paused"))]
     actions = [
         "test_connections",
@@ -87,6 +90,16 @@ class ConnectionAdmin(ConfigurationAdmin):
         switch("is_paused", False, _("Resume actions")),
     ]
     actions_submit_line = ["save_and_test"]
+    change_form_before_template = "admin/connection.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.import_view)
+        return [path("<path:object_id>/import/", view, name="tenants_connection_import"), *super().get_urls()]
+
+    def import_view(self, request: Any, object_id: str) -> HttpResponse:
+        if "operations" not in (connection := self.get_object(request, object_id)).connector.settings.declared():
+            raise Http404
+        return import_operations(request, connection, self.admin_site.each_context(request) | {"opts": self.opts})
 
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         fields = {name: field_for(setting) for name, setting in all_settings().items() if name not in COLUMNS}
@@ -98,16 +111,17 @@ class ConnectionAdmin(ConfigurationAdmin):
         def shown(*names: str) -> list[str]:
             return [name for name in names if obj is None or obj.type in types_with.get(name, CONNECTORS)]
 
-        main = shown("name", "type", "url", "api", *option_names(), "idempotent", "timeout_seconds")
-        main += shown("operations", "read_tools", "is_paused")
+        oauth = [name for name in option_names() if name in OAuthSettings.declared()]
+        main = shown("name", "type", "url", "api", *(name for name in option_names() if name not in oauth))
+        main += shown("idempotent", "timeout_seconds", "operations", "read_tools", "is_paused")
         credentials = {
             "description": _("They are stored encrypted and never shown again."),
-            "fields": shown(*secret_names()),
+            "fields": shown(*secret_names(), *oauth),
         }
         if obj:
             credentials = {
                 "description": _("They are stored encrypted and never shown again. Leave one empty to keep it."),
-                "fields": shown("stored", *secret_names(), "forget"),
+                "fields": shown("stored", *secret_names(), "forget", *oauth),
             }
         return [(None, {"fields": [*main, "tenant"]}), (_("Credentials"), credentials)]
 

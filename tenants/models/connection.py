@@ -39,8 +39,8 @@ class Connection(Configuration):
         blank=True,
         validators=[validate_url],
         help_text=_(
-            "A webhook's or MCP server's address, the base of a REST API or a model, or https://yours.zendesk.com. "
-            "Leave it empty for Stripe."
+            "A webhook's or MCP server's address, the base of a REST API or a model, https://yours.zendesk.com "
+            "or https://yours.myshopify.com. Leave it empty for Stripe."
         ),
     )
     api = models.CharField(_("API"), max_length=20, blank=True, choices=APIS, help_text=_("Empty: chat completions."))
@@ -60,7 +60,14 @@ class Connection(Configuration):
         _("read-only tools"), default=list, blank=True, help_text=_("One per line. Every other tool counts as a write.")
     )
     operations = models.JSONField(
-        _("operations"), default=dict, blank=True, help_text=_("One line each, such as “get_order: GET /orders/{id}”.")
+        _("operations"),
+        default=dict,
+        blank=True,
+        help_text=_(
+            "YAML, such as “get_order: GET /orders/{id}”. "
+            "For a form: “refund: {request: POST /refunds, encoding: form}”. "
+            "For GraphQL, give request and graphql."
+        ),
     )
     # The settings that a connector declares, and that are neither secrets nor columns.
     options = models.JSONField(default=dict, editable=False)

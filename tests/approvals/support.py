@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from approvals import lifecycle
+from approvals.checks.running import CheckRun
 from approvals.tenant_config import current_config
 from approvals.workers import sweep
 from connectors.outcomes import Refused
@@ -23,6 +24,14 @@ def claim(company, proposal):
         return lifecycle.claim(current_config(company.tenant.pk), UUID(proposal["id"]))
 
 
+def claim_after_checks(company, proposal):
+    with company.scope():
+        config = current_config(company.tenant.pk)
+        held = lifecycle.claim(config, UUID(proposal["id"]))
+        held.findings = CheckRun(held.proposal, config).run()
+        return lifecycle.claim(config, UUID(proposal["id"]), held)
+
+
 def record(company, claimed, outcome):
     with company.scope():
         lifecycle.record_outcome(current_config(company.tenant.pk), claimed, outcome)
@@ -35,11 +44,16 @@ def lapse(company, proposal):
     return company.get(proposal)
 
 
+def start_lookup(company, proposal):
+    with company.scope():
+        return lifecycle.start_lookup(current_config(company.tenant.pk), UUID(proposal["id"]))
+
+
 def bounce(company, proposal):
     """The provider reports that an executed action has failed after all."""
     company.set(proposal, look_at=ago())
     with company.scope():
-        started = lifecycle.start_lookup(UUID(proposal["id"]))
+        started = start_lookup(company, proposal)
         refusal = Refused("bounced", "The card has expired.")
         lifecycle.finish_lookup(current_config(company.tenant.pk), started, refusal)
     return company.get(proposal)

@@ -99,7 +99,7 @@ def test_a_submission_does_not_wait_for_the_check_that_follows_it(checking, shop
     ],
 )
 def test_money_is_shown_unrounded_in_the_systems_own_currency(answer, shown):
-    assert Facts(Check(holds="amount <= facts.left"), answer, "EUR").shown("left") == shown
+    assert Facts(Check(holds="amount <= facts.left"), answer, "EUR", {}).shown("left") == shown
 
 
 def test_a_check_replaces_the_agents_claim_of_a_name(checking):

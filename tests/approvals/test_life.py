@@ -282,7 +282,7 @@ class Life(RuleBasedStateMachine):
         row = self.pick(index, "executed")
         if self.backup is None and all(flight.claim.proposal_id != row.pk for flight in self.flights):
             self.set(row, look_at=ago())
-            started = lifecycle.start_lookup(row.pk)
+            started = lifecycle.start_lookup(current_config(row.tenant_id), row.pk)
             lifecycle.finish_lookup(self.config, started, self.ledger.take_back(row))
 
     @when_any(*LIVE)

@@ -11,7 +11,7 @@ from approvals.workers.look_up import look_up
 from connectors.outcomes import Done, Refused
 from mehet.tenantfile.reading import FileError
 from tests.admin.pages import one, url
-from tests.approvals.support import ago, decided, history
+from tests.approvals.support import ago, decided, history, start_lookup
 from tests.support.documents import refund
 from tests.support.targets import DROP, Reply
 
@@ -122,16 +122,16 @@ def test_a_lookup_added_later_settles_what_was_unknown_before(build, ledger):
 
 def test_a_second_delivery_of_the_task_asks_nothing(shop, unknown, hook):
     with shop.scope():
-        assert lifecycle.start_lookup(UUID(unknown["id"]))
+        assert start_lookup(shop, unknown)
         look_up(shop.tenant.pk, UUID(unknown["id"]))
     assert calls(hook) == ["POST /refunds"]
 
 
 def test_a_stalled_lookup_does_not_overrule_a_later_one(shop, unknown):
     with shop.scope():
-        config, stalled = current_config(shop.tenant.pk), lifecycle.start_lookup(UUID(unknown["id"]))
+        config, stalled = current_config(shop.tenant.pk), start_lookup(shop, unknown)
         shop.set(unknown, look_at=ago())
-        later = lifecycle.start_lookup(UUID(unknown["id"]))
+        later = start_lookup(shop, unknown)
         lifecycle.finish_lookup(config, later, Refused("refund_failed", "It came back."))
         lifecycle.finish_lookup(config, stalled, Done({}))
     assert shop.get(unknown)["state"] == "failed"

@@ -238,7 +238,7 @@ def test_an_mcp_server_out_of_reach_is_retried(new_company, closed_url, idempote
     assert (row.state, row.may_have_happened, row.lease) == (RETRY, False, None)
 
 
-def test_a_mapping_that_breaks_fails_before_anything_is_sent(new_company, billing):
+def test_a_mapping_that_breaks_cannot_be_approved(new_company, billing):
     company = paying_through(new_company, billing.url, arguments={"order": "payload.payment_id", "cents": "1"})
-    failed = company.carry_out()
-    assert (failed["state"], failed["error"]["code"], billing.paid) == ("failed", "bad_arguments", [])
+    card = company.submit()
+    assert (card["flags"][0]["code"], company.decide("approve", card).status_code) == ("unsendable", 422)

@@ -140,7 +140,7 @@ def test_a_retry_keeps_its_key_and_a_refusal_after_a_doubt_is_unknown(new_compan
 @pytest.mark.parametrize(
     ("outcome", "cause"),
     [
-        ({"dnoe": "true"}, "dnoe is not one of"),
+        ({"dnoe": "true"}, "dnoe: There is no such field"),
         ({"done": "response.status == 200"}, "no variable response"),
         ({"done": "reply.json.ok"}, "only status, headers and body"),
         ({"done": 'reply.headers["X-Done"] == "1"'}, "lower case"),

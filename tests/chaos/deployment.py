@@ -17,14 +17,21 @@ ROOT = Path(__file__).parents[2]
 SUPERVISORS = ("anna", "bela")
 # With no undo window the web process tells the broker itself. With one, the sweepers do.
 UNDO_SECONDS = {"prompt": 0, "patient": 1}
-IDEMPOTENT, PLAIN = "refund", "voucher"  # Two kinds, each with a target of its own name.
+KINDS = IDEMPOTENT, PLAIN, DEFERRED = "refund", "voucher", "credit"  # Each has a target of its own name.
+JOB = {
+    "pending": "reply.status == 202",
+    "done": 'reply.body.state == "paid"',
+    "refused": 'reply.body.state == "declined"',
+}
 
 
 class Deployment:
     def __init__(self, folder, seed, *, scaled, sabotage=None):
         self.folder, self.scaled = folder, scaled
         self.program = [sys.executable, "-m", "tests.chaos.sabotage", sabotage] if sabotage else MANAGE
-        self.targets = {kind: Target(kind, seed, idempotent=kind == IDEMPOTENT) for kind in (IDEMPOTENT, PLAIN)}
+        self.targets = {
+            kind: Target(kind, seed, idempotent=kind == IDEMPOTENT, defers=kind == DEFERRED) for kind in KINDS
+        }
         # Whatever the caller's shell names, the run must reach only what it started.
         foreign = ("MEHET_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "DJANGO_", "CELERY_", "OTEL_", "PG")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
@@ -66,6 +73,7 @@ class Deployment:
         kinds = [
             {"name": IDEMPOTENT, "connection": IDEMPOTENT},
             {"name": PLAIN, "extends": "refund", "connection": PLAIN},
+            {"name": DEFERRED, "extends": "refund", "connection": DEFERRED, "outcome": JOB},
         ]
         members = [*(member(name) for name in SUPERVISORS), member("admin", ["admin"])]
         document = tenant_file(

@@ -107,5 +107,11 @@ def _of_ending(case, proposal, effects):
         yield "executed, but never paid"
     if effects and state not in ("executed", "unknown"):
         yield f"paid, but {state}"
+    if state == "unknown" and (proposal["error"] or {}).get("code") in (
+        "not_finished",
+        "cannot_poll",
+        "reports_waiting",
+    ):
+        yield f"unknown, though its target tells how it ended: {proposal['error']}"
     if state == "unknown" and case.kind == IDEMPOTENT:
         yield f"unknown, though its target is idempotent and answers: {proposal['error']}"

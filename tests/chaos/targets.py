@@ -1,4 +1,4 @@
-"""Two payment systems that misbehave by the seed, and keep their own ledgers."""
+"""Three payment systems that misbehave by the seed, and keep their own ledgers."""
 
 import json
 import random
@@ -23,6 +23,7 @@ WEIGHTS = {
     "refused": 2,
     "failure under 200": 2,
 }
+POLLS = [[], [(200, {"state": "running"})], [(404, {})], [(500, {}), (200, {"state": "running"})]]  # Before the last.
 FAILURE_UNDER_200 = "200, and success is false"
 UNPAID = {"500 before paying": 500, "429": 429, "refused": 422, "failure under 200": FAILURE_UNDER_200}
 
@@ -36,8 +37,9 @@ class Effect:
 
 
 class Target:
-    def __init__(self, name, seed, *, idempotent):
-        self.name, self.seed, self.idempotent = name, seed, idempotent
+    def __init__(self, name, seed, *, idempotent, defers=False):
+        self.name, self.seed, self.idempotent, self.defers = name, seed, idempotent, defers
+        self.jobs = {}  # By path, the answers to its polls. The last one stays.
         self.ledger, self.paid_keys = [], set()
         self.attempts, self.behaviours = Counter(), Counter()
         self.callers = {}  # By port, the orders that are paid and whose reply is withheld.
@@ -51,14 +53,27 @@ class Target:
                 body = self.rfile.read(length)
                 if not body or len(body) < length:  # The sender was killed halfway.
                     return
-                status = target.receive(self.headers["Idempotency-Key"], json.loads(body)["data"], self.client_address)
-                if status:
-                    status, answer = (200, b'{"success": false}') if status == FAILURE_UNDER_200 else (status, b"{}")
-                    self.send_response(status)
-                    self.send_header("Content-Type", "application/json")
-                    self.send_header("Content-Length", str(len(answer)))
-                    self.end_headers()
-                    self.wfile.write(answer)
+                key = self.headers["Idempotency-Key"]
+                status = target.receive(key, json.loads(body)["data"], self.client_address)
+                if defers and status in (200, FAILURE_UNDER_200):
+                    self.reply(202, {}, Location=target.accept(key, "paid" if status == 200 else "declined"))
+                elif status:
+                    self.reply(*(200, {"success": False}) if status == FAILURE_UNDER_200 else (status, {}))
+
+            def do_GET(self):
+                self.reply(*target.poll(self.path))
+
+            def reply(self, status, body, **headers):
+                answer = json.dumps(body).encode()
+                self.send_response(status)
+                for name, value in {
+                    "Content-Type": "application/json",
+                    "Content-Length": len(answer),
+                    **headers,
+                }.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(answer)
 
             def handle(self):
                 with suppress(ConnectionError):
@@ -100,6 +115,21 @@ class Target:
         if behaviour == "reply too late":
             time.sleep(TIMEOUT_SECONDS + 0.5)
         return {"reply dropped": None, "500 after paying": 500}.get(behaviour, 200)
+
+    def accept(self, key, ending):
+        with self.lock:
+            self.behaviours["202"] += 1
+            self.jobs[f"/jobs/{key}"] = [
+                *random.Random(f"{self.seed} {len(self.jobs)}").choice(POLLS),
+                (200, {"state": ending}),
+            ]
+        return f"/jobs/{key}"
+
+    def poll(self, path):
+        with self.lock:
+            self.behaviours["poll"] += 1
+            answers = self.jobs[path]
+            return answers.pop(0) if len(answers) > 1 else answers[0]
 
     @contextmanager
     def withholding_replies(self):

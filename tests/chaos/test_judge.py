@@ -41,6 +41,7 @@ def test_the_endings_that_are_promised_pass():
         ("paid without an approval", {"clicks": [replace(APPROVAL, is_partial=True)]}),
         ("was open in the backup", {"backed_up_at": 5}),
         ("terms that nobody approved", {"effects": [replace(EFFECT, payload=TERMS | {"amount": "11.00"})]}),
+        ("tells how it ended", {"kind": PLAIN, "state": "unknown", "error": {"code": "not_finished"}}),
         ("wrong target", {"effects": [replace(EFFECT, target=PLAIN)]}),
         ("nobody proposed it", {"effects": [replace(EFFECT, payload={"order_id": "other"})]}),
         ("several proposals", {"copies": 2}),
@@ -74,7 +75,7 @@ def test_the_twin_that_was_approved_second_must_have_shown_the_warning(flags, br
 
 
 def gaps(struck=1, dropped=1, clicks=(APPROVAL, LOST_RACE), effects=(EFFECT,), has_twin=True):
-    behaviours = Counter({"reply dropped": dropped, "repeat recognised": 1})
+    behaviours = Counter({"reply dropped": dropped, "repeat recognised": 1, "202": 1, "poll": 1})
     case = Case("acme", IDEMPOTENT, TERMS, {"id"}, list(clicks))
     case.twin = replace(case) if has_twin else None
     return list(thoroughness.gaps(1, {"kill_web": struck}, behaviours, [case], effects))

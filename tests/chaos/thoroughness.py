@@ -10,7 +10,9 @@ def gaps(size, struck, behaviours, cases, effects):
     cases = [case for case in cases if not case.order.startswith(PROBE)]
     yield from (f"The fault {name} never struck." for name, count in struck.items() if not count)
     yield from (
-        f"The targets never had a {name}." for name in ("reply dropped", "repeat recognised") if not behaviours[name]
+        f"The targets never had a {name}."
+        for name in ("reply dropped", "repeat recognised", "202", "poll")
+        if not behaviours[name]
     )
     if not any(click.verdict and not (click.acknowledged or click.in_doubt) for case in cases for click in case.clicks):
         yield "No supervisor lost a race."

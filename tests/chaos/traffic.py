@@ -5,7 +5,7 @@ import threading
 import time
 from functools import partial
 
-from tests.chaos.deployment import IDEMPOTENT, PLAIN, SUPERVISORS, UNDO_SECONDS
+from tests.chaos.deployment import KINDS, SUPERVISORS, UNDO_SECONDS
 
 LANES = 6
 STORIES = {
@@ -62,7 +62,7 @@ class Traffic:
 
     def _story(self, number):
         dice = random.Random(f"{self.seed} story {number}")
-        tenant, kind = dice.choice(list(UNDO_SECONDS)), dice.choice([IDEMPOTENT, PLAIN])
+        tenant, kind = dice.choice(list(UNDO_SECONDS)), dice.choice(KINDS)
         case = self.clients.case(tenant, kind, f"order-{number}", f"{dice.randrange(500, 900)}.{number % 100:02}")
         if number % TWINS_EVERY == 0:
             self._twins(case, dice)
@@ -79,7 +79,7 @@ class Traffic:
 
     def _twins(self, case, dice):
         """The newer is approved first, or both at once. Whoever is refused looks again, and approves that."""
-        twin = self.clients.case(case.tenant, dice.choice([IDEMPOTENT, PLAIN]), f"#{case.order.upper()}")
+        twin = self.clients.case(case.tenant, dice.choice(KINDS), f"#{case.order.upper()}")
         twin.twin = case
 
         def approve(each, seen, name):

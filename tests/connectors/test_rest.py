@@ -138,7 +138,7 @@ def test_changing_an_operation_voids_approvals(build):
         ({"headers": {"Host": "elsewhere.example"}}, "headers: Host cannot be set"),
         ({"headers": {"X-Key": "a\r\nb: c"}}, "headers: Use only printable"),
         ({"kind": REFUND | {"tool": "pay"}}, "refund: tool: Must be one of the connection's operations"),
-        ({"kind": REFUND | {"arguments": {"order": "payload.order_id"}}}, "arguments: The operation's path needs id"),
+        ({"kind": REFUND | {"arguments": {"order": "payload.order_id"}}}, "arguments: The operation needs id"),
         ({"read_tools": ["get_order", "refund"]}, "refund carries out refund, so it cannot be read-only"),
         (
             {"operations": OPERATIONS | {"search": "POST /orders/{id}/{verb}"}},

@@ -26,7 +26,7 @@ class ShopSettings(Settings):
     notifies: Annotated[bool, Input("Notifies")] = True
     region: Annotated[Literal["eu", "us"], Input("Region")] = "eu"
     scopes: Annotated[Texts, Input("Scopes")] = []
-    token_url: Annotated[str, Input("Token URL", is_address=True)] = ""
+    login_url: Annotated[str, Input("Token URL", is_address=True)] = ""
     shop_key: Annotated[ExactText, Input("Shop key", is_secret=True)]
 
 
@@ -100,7 +100,7 @@ def test_saving_the_form_untouched_changes_nothing_that_the_file_set(acme, boss,
         ({"shop_key": 123}, "shop_key: Put it in quotes"),
         ({"page_size": 101}, "page_size: Input should be less than or equal to 100."),
         ({"stoer": "south"}, "stoer: There is no such field."),
-        ({"token_url": "https://me:password@example.com"}, "token_url: Leave the password out"),
+        ({"login_url": "https://me:password@example.com"}, "login_url: Leave the password out"),
         ({"type": "mcp"}, "store: A connection of this type does not use it."),
     ],
 )
@@ -131,7 +131,7 @@ def test_a_stale_form_is_refused(acme, boss, entry):
     assert shop(acme).options == {"store": "north"}
 
 
-@pytest.mark.parametrize("address", ["url", "token_url"])
+@pytest.mark.parametrize("address", ["url", "login_url"])
 def test_the_secret_follows_to_no_new_address(acme, boss, hook, entry, address):
     apply(acme, entry)
     moved = {address: f"{hook.url}/elsewhere?code=a-key-in-the-address"}

@@ -24,9 +24,9 @@ def stripe():
 
 @pytest.fixture
 def build(new_company, stripe):
-    def build(token=KEY):
-        connection = {"name": "stripe", "type": "stripe", "url": stripe.url, "token": token}
-        return new_company(connections=[connection], kinds=[{"name": "refund", "connection": "stripe"}])
+    def build(token=KEY, kind=None, **settings):
+        connection = {"name": "stripe", "type": "stripe", "url": stripe.url, "token": token} | settings
+        return new_company(connections=[connection], kinds=[{"name": "refund", "connection": "stripe"} | (kind or {})])
 
     return build
 
@@ -85,8 +85,8 @@ def test_an_amount_goes_in_stripes_own_units(shop, stripe, currency, amount, uni
 @pytest.mark.parametrize(("currency", "amount"), [("KWD", "1.255"), ("MGA", "500.40")])
 def test_an_amount_that_stripe_cannot_surely_hold_is_never_sent(shop, stripe, currency, amount):
     stripe.pay(900000, currency.lower())
-    done = attempted(shop, amount, "pi_2", currency=currency)
-    assert (done["state"], done["error"]["code"], stripe.posts) == ("failed", "unpayable", [])
+    card = checked(shop, amount, "pi_2", currency=currency)
+    assert ("never rounded" in messages(card)[0], shop.decide("approve", card).status_code) == (True, 422)
 
 
 @pytest.mark.parametrize(("payment_id", "field"), [("pi_1", "payment_intent"), ("ch_1", "charge")])
@@ -130,7 +130,7 @@ def test_a_wrong_currency_is_not_paid_even_if_it_got_past_the_checks(shop, strip
 def test_a_currency_whose_unit_is_unclear_cannot_be_approved(shop, stripe):
     stripe.pay(900000, "ugx")
     card = checked(shop, "500", "pi_2", currency="UGX")
-    assert ("does not refund UGX" in messages(card)[0], shop.decide("approve", card).status_code) == (True, 422)
+    assert ("does not pay UGX" in messages(card)[0], shop.decide("approve", card).status_code) == (True, 422)
 
 
 def test_a_payment_that_stripe_does_not_know_is_rejected(shop):
@@ -376,3 +376,64 @@ def test_testing_the_connection_finds_a_missing_permission(shop, stripe, resourc
 def test_a_500_to_a_read_is_not_said_to_have_refunded(shop, stripe):
     stripe.script.append(error(500, "Oops."))
     assert probe(shop).message == "The target answered 500: Oops."
+
+
+DESTINATION = {"transfer": "tr_1", "transfer_data": {"destination": "acct_1"}, "transfer_group": "group_1"}
+AT_YOUR_COST = ["A seller keeps this money, so the refund is at your own cost"]
+BOTH = {"reverse_transfer": True, "refund_application_fee": True}
+
+
+@pytest.mark.parametrize(
+    ("charge", "settings", "warnings", "sent"),
+    [
+        (DESTINATION, {}, AT_YOUR_COST, set()),
+        (DESTINATION, {"reverse_transfer": False}, [], set()),
+        (DESTINATION, BOTH, [], {"reverse_transfer"}),
+        (DESTINATION | {"application_fee": "fee_1"}, BOTH, [], {*BOTH}),
+        ({"transfer_group": "order_1"}, BOTH, AT_YOUR_COST, set()),
+        ({}, BOTH, [], set()),
+    ],
+)
+def test_a_marketplace_never_funds_a_sellers_refund_unknowingly(build, stripe, charge, settings, warnings, sent):
+    stripe.charges["ch_1"] |= charge
+    done = attempted(build(**settings))
+    form = dict(parse_qsl(stripe.posts[0].body.decode()))
+    assert (done["state"], messages(done), form.keys() & BOTH.keys()) == ("executed", warnings, sent)
+
+
+def test_a_direct_charge_is_refunded_in_the_sellers_account(build, stripe):
+    schema = {"properties": {"stripe_account": {"type": "string"}}}
+    company = build(kind={"name": "seller_refund", "extends": "refund", "schema": schema})
+
+    def proposed(account):
+        return company.submit(refund("5", payment_id="pi_1", stripe_account=account) | {"kind": "seller_refund"})
+
+    assert company.work(company.approve(company.check(proposed("acct_7"))))["state"] == "executed"
+    assert {request.headers["Stripe-Account"] for request in stripe.requests} == {"acct_7"}
+    assert "not the id of a Stripe account" in messages(proposed("acct_7\nX: 1"))[0]
+
+
+def test_a_dispute_is_on_the_card(shop, stripe):
+    stripe.charges["ch_1"]["disputed"] = True
+    assert messages(checked(shop)) == ["The customer has disputed this payment"]
+
+
+@pytest.mark.parametrize(
+    ("booking", "refunds", "expected"),
+    [
+        ({"amount": 10000}, [4000], ("0.00", "60.00")),
+        ({"amount": 10000}, [4000, 1000], ("10.00", "50.00")),
+        ({"amount": 11000, "exchange_rate": 1.1}, [4000], ("0.00", "60.00")),
+        ({"amount": 6000}, [4000], ("40.00", "20.00")),
+        (None, [4000], ("40.00", "20.00")),
+        (None, [4000, 3000], ("30.00", "30.00")),
+    ],
+    ids=["old API", "old API, refunded", "converted", "new API", "not permitted", "not permitted, but evident"],
+)
+def test_the_uncaptured_rest_of_a_payment_is_no_refund(shop, stripe, booking, refunds, expected):
+    stripe.charges["ch_1"] |= {"amount": 10000, "amount_captured": 6000, "balance_transaction": "txn_1"}
+    stripe.bookings["txn_1"], stripe.forbidden = booking, set() if booking else {"balance_transactions"}
+    for units in refunds:
+        stripe.add_refund("ch_1", units)
+    facts = one(shop, Connection).connector.read(Call(tool="get_payment", arguments={"id": "pi_1"})).result
+    assert (facts["refunded"], facts["refundable"]) == expected

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from connectors import zendesk as connector
+from connectors import oauth
 from connectors.base import Call
 from connectors.outcomes import Blocked, Done
 from tenants.models import Connection
@@ -80,8 +80,8 @@ def test_without_a_reply_the_resolution_is_a_private_note(desk, zendesk):
 def test_one_token_serves_until_it_is_about_to_expire(desk, zendesk, monkeypatch):
     assert attempted(desk)["state"] == "executed"
     assert [grant["scope"] for grant in zendesk.grants] == ["read tickets:write"]
-    later = time.monotonic() + zendesk.grants[0]["expires_in"] - 10
-    monkeypatch.setattr(connector, "time", SimpleNamespace(monotonic=lambda: later))
+    later = time.monotonic() + int(zendesk.grants[0]["expires_in"]) - 10
+    monkeypatch.setattr(oauth, "time", SimpleNamespace(monotonic=lambda: later))
     assert (type(read(desk)), len(zendesk.grants)) == (Done, 2)
 
 
@@ -215,8 +215,9 @@ def test_a_closed_ticket_counts_as_done_unless_a_reply_is_owed(desk, zendesk, re
 
 @pytest.mark.parametrize("ticket", ["8841/../../users/me", "update_many?ids=8841", "٨٨٤١"])
 def test_what_is_not_a_tickets_number_never_reaches_zendesk(desk, zendesk, ticket):
-    done = attempted(desk, ticket=ticket)
-    assert (done["state"], done["error"]["code"], zendesk.requests) == ("failed", "bad_arguments", [])
+    card = checked(desk, ticket=ticket)
+    assert ("is not the number" in messages(card)[0], desk.decide("approve", card).status_code) == (True, 422)
+    assert zendesk.requests == []
 
 
 @pytest.mark.parametrize("since", ["yesterday", "2031-02-01", 7])
@@ -230,3 +231,74 @@ def test_testing_the_connection_tries_the_secret_and_not_a_token_kept_from_befor
     zendesk.client = zendesk.client | {"client_secret": "another by now"}
     answer = helpdesk(desk).test()
     assert (type(answer), "Not [hidden]." in answer.message) == (Blocked, True)
+
+
+@pytest.mark.parametrize(
+    ("event", "setup", "is_the_customers"),
+    [
+        ({"type": "Comment", "author_id": -1, "public": False}, {}, True),
+        ({"type": "FacebookComment", "author_id": CUSTOMER}, {}, True),
+        ({"type": "ChatStartedEvent"}, {}, True),
+        ({"type": "Comment", "author_id": COPIED, "public": False}, {}, False),
+        ({"type": "Comment", "author_id": COPIED, "public": True}, {"follower_ids": [COPIED]}, False),
+        ({"type": "Comment", "author_id": COPIED, "public": True}, {"role": "agent"}, False),
+        ({"type": "Comment", "author_id": COPIED, "public": False}, {"role": "end-user"}, True),
+        ({"type": "Change", "field_name": "tags"}, {}, False),
+    ],
+)
+def test_the_customers_message_stops_the_closure_and_a_colleagues_does_not(
+    desk, zendesk, event, setup, is_the_customers
+):
+    approved = desk.approve(checked(desk))
+    zendesk.ticket |= setup
+    zendesk.users = [{"id": COPIED, "role": setup["role"]}] if "role" in setup else []
+    zendesk.comment(AGENT)
+    zendesk.audits[-1]["events"] = [event]
+    assert desk.work(approved)["state"] == ("pending" if is_the_customers else "executed")
+
+
+def test_a_live_chat_is_read_or_else_warned_of(desk, zendesk):
+    zendesk.ticket["from_messaging_channel"] = True
+    card = checked(desk)
+    assert messages(card) == ["The customer uses chat, and Mehet cannot see whether they wrote again"]
+    zendesk.conversation = [{"author": {"type": "bot"}, "created_at": timezone.now().isoformat()}]
+    approved = desk.approve(desk.check(decided(desk, "recheck", card)))
+    assert messages(approved) == []
+    zendesk.conversation.append({"author": {"type": "user"}, "created_at": timezone.now().isoformat()})
+    assert (desk.work(approved)["state"], zendesk.puts) == ("pending", [])
+
+
+@pytest.mark.parametrize("reply", ["Dear {{ticket.requester.notes}}", "{% if ticket %}Hello{% endif %}"])
+def test_a_reply_with_placeholders_is_approved_only_once_they_are_edited_out(desk, zendesk, reply):
+    card = checked(desk, reply)
+    assert desk.decide("approve", card).status_code == 422
+    edited = decided(desk, "edit", card, reply="Dear {name}")
+    assert (desk.work(edited)["state"], zendesk.replies) == ("executed", ["Dear {name}"])
+
+
+def test_a_ticket_that_did_not_close_is_unknown_until_it_does(desk, zendesk):
+    zendesk.reopens = True
+    unknown = desk.look_up(attempted(desk))
+    assert (unknown["state"], unknown["error"]["message"]) == (
+        "unknown",
+        "Zendesk took the update, but the ticket is open.",
+    )
+    zendesk.ticket["status"] = "solved"
+    assert (desk.look_up(unknown)["state"], zendesk.replies) == ("executed", [REPLY])
+
+
+def test_a_reply_that_stayed_private_is_unknown(desk, zendesk):
+    zendesk.is_light_agent = True
+    assert desk.look_up(attempted(desk))["error"]["code"] == "reply_private"
+
+
+def test_a_closure_stands_though_the_customer_reopens_it_after_a_lost_reply(desk, zendesk):
+    zendesk.mishaps.append(lost_reply)
+    waiting = attempted(desk)
+    zendesk.comment(CUSTOMER)
+    assert (desk.work(waiting, skip_wait=True)["state"], zendesk.replies) == ("executed", [REPLY])
+
+
+def test_an_archived_tickets_audits_have_no_pages(desk, zendesk):
+    zendesk.is_archived, zendesk.ticket["status"] = True, "closed"
+    assert messages(checked(desk)) == ["The ticket is closed already"]

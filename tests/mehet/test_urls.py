@@ -86,7 +86,8 @@ TABLE = {
     **dict.fromkeys(["admin:password_change", "admin:password_change_done", "admin:login"], admins(ON)),
     "admin:logout": everyone(ON),
     "admin:tenants_tool_discover": admins(405),
-    "admin:tenants_tool_try": admins(200),
+    **dict.fromkeys(["admin:tenants_tool_try", "admin:approvals_kind_request"], admins(200)),
+    "admin:tenants_connection_import": admins(404),  # That connection is a webhook.
     "admin:autocomplete": admins(403),
     "admin/(?P<url>.*)$": admins(404),
 }

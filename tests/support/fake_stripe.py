@@ -35,7 +35,7 @@ def turned_away(reply):
 class FakeStripe(HttpTarget):
     def __init__(self):
         super().__init__()
-        self.charges, self.intents, self.refunds = {}, {}, []
+        self.charges, self.intents, self.bookings, self.refunds = {}, {}, {}, []
         self.stored = {}  # By idempotency key. Clearing it is what 24 hours do.
         self.mishaps = deque()
         self.unfinished = []
@@ -85,6 +85,8 @@ class FakeStripe(HttpTarget):
         if (request.method, url.path) == ("POST", "/v1/refunds"):
             mishap = self.mishaps.popleft() if self.mishaps else lambda execute: execute()
             return mishap(lambda crash=False: self._once(request, crash))
+        if resource == "balance_transactions":
+            return Reply(200, self.bookings[name])
         known = {"charges": self.charges, "payment_intents": self.intents}.get(resource, {})
         if not name:
             return self._list(url.path, self.refunds if resource == "refunds" else list(known.values()), query)

@@ -22,7 +22,8 @@ class FakeZendesk(HttpTarget):
         self.client = {"client_id": "mehet", "client_secret": f"secret-{uuid4().hex}"}
         self.tokens, self.grants = set(), []
         self.mishaps = deque()  # Each takes the step that carries an update out, and gives the reply.
-        self.audits = []
+        self.audits, self.users, self.conversation = [], [], None
+        self.is_archived, self.reopens, self.is_light_agent = False, False, False
         self.ticket = {"id": TICKET, "subject": "Torn atlas", "status": "open", "priority": "high", "tags": []}
         self.ticket |= {"requester_id": CUSTOMER, "assignee_id": AGENT, "collaborator_ids": [COPIED]}
         self.comment(CUSTOMER, "My atlas came torn.", ago=timedelta(days=1))
@@ -45,25 +46,30 @@ class FakeZendesk(HttpTarget):
     def replies(self):
         """What the customer has been sent."""
         events = [event for audit in self.audits for event in audit["events"]]
-        return [event["body"] for event in events if event["author_id"] == AGENT and event["public"]]
+        return [event["body"] for event in events if event.get("author_id") == AGENT and event["public"]]
 
     def answer(self, request):
         url = urlsplit(request.path)
         query = dict(parse_qsl(url.query))
         if (request.method, url.path) == ("POST", "/oauth/tokens"):
-            return self._grant(request.json)
+            return self._grant(dict(parse_qsl(request.body.decode())))
         if (token := request.headers.get("Authorization", "").removeprefix("Bearer ")) not in self.tokens:
             return Reply(401, {"error": "invalid_token", "error_description": f"{token} is expired or revoked."})
         if url.path == "/api/v2/users/me":
             return Reply(200, {"user": {"id": AGENT, "name": "Support Robot"}})
-        found = re.fullmatch(rf"/api/v2/tickets/{TICKET}(/audits)?", url.path)
+        found = re.fullmatch(rf"/api/v2/tickets/{TICKET}(/audits|/conversation_log)?", url.path)
         if not found:
             return Reply(404, {"error": "RecordNotFound", "description": "Not found"})
+        if found[1] == "/conversation_log":
+            log = {"events": self.conversation, "meta": {"has_more": False}}
+            return Reply(403, {"error": "Forbidden"}) if self.conversation is None else Reply(200, log)
+        if found[1] and self.is_archived:
+            return Reply(200, {"audits": self.audits, "next_page": None})
         if found[1]:
             start = int(query.get("page[after]", 0))
             end = start + min(int(query.get("page[size]", 100)), 100)
             meta = {"has_more": end < len(self.audits), "after_cursor": str(end)}
-            return Reply(200, {"audits": self.audits[start:end], "meta": meta})
+            return Reply(200, {"audits": self.audits[start:end], "users": self.users, "meta": meta})
         if request.method == "PUT":
             mishap = self.mishaps.popleft() if self.mishaps else lambda execute: execute()
             return mishap(lambda: self._update(request.json["ticket"]))
@@ -75,7 +81,7 @@ class FakeZendesk(HttpTarget):
             return Reply(401, {"error": "invalid_client", "error_description": f"Not {asked.get('client_secret')}."})
         self.grants.append(asked)
         self.tokens.add(token := f"access-{uuid4().hex}")
-        life = {"expires_in": asked["expires_in"]} if "expires_in" in asked else {}
+        life = {"expires_in": int(asked["expires_in"])} if "expires_in" in asked else {}
         return Reply(200, {"access_token": token, "token_type": "bearer", "scope": asked["scope"]} | life)
 
     def _update(self, update):
@@ -86,6 +92,9 @@ class FakeZendesk(HttpTarget):
         if update.get("status") == "solved" and not self.ticket["assignee_id"]:
             return Reply(422, {"error": "RecordInvalid", "details": {"base": "Assignee: is required when solving"}})
         comment = update["comment"]
-        self.comment(AGENT, comment["body"], public=comment.get("public", True), custom=update.get("metadata"))
-        self.ticket["status"] = update.get("status", self.ticket["status"])
+        is_public = comment.get("public", True) and not self.is_light_agent
+        self.comment(AGENT, comment["body"], public=is_public, custom=update.get("metadata"))
+        if not self.reopens:
+            self.ticket["status"] = update["status"]
+            self.audits[-1]["events"].append({"type": "Change", "field_name": "status", "value": update["status"]})
         return Reply(200, {"ticket": self.ticket, "audit": self.audits[-1]})

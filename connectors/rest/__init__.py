@@ -1,0 +1,3 @@
+from connectors.rest.connector import HttpConnector
+
+__all__ = ["HttpConnector"]

@@ -1,0 +1,3 @@
+from connectors.shopify.connector import ShopifyConnector
+
+__all__ = ["ShopifyConnector"]
