@@ -20,6 +20,11 @@ def with_id(text: str) -> Q:
     return Q(subject_key=key) | Q(customer_key=key) if (key := id_key(text)) else Q(pk=None)
 
 
+def containing(typed: str) -> Q:
+    """The proposals whose text has all that a person typed into a search box."""
+    return Q(*(Q(search_text__contains=word) for word in folded(typed).split()))
+
+
 def _leaves(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

@@ -12,9 +12,8 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal, State, Verdict
-from approvals.search_text import with_id
+from approvals.search_text import containing, with_id
 from approvals.tenant_config import TenantConfig
-from formats.folding import folded
 
 DATES = [("created", _("Proposed")), ("settled", _("Settled"))]
 MOST_NAMED = 500
@@ -91,9 +90,7 @@ class HistoryForm(forms.Form):
             return Proposal.objects.filter(
                 Q(pk__in=self.ids_named) if len(self.ids_named) < MOST_NAMED else Q(*self._as_an_id, _connector=Q.OR)
             )
-        return Proposal.objects.filter(
-            *(Q(search_text__contains=word) for word in folded(self.cleaned_data["q"]).split())
-        )
+        return Proposal.objects.filter(containing(self.cleaned_data["q"]))
 
     def proposals(self) -> QuerySet[Proposal]:
         if not self.is_valid():
