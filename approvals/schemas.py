@@ -44,7 +44,9 @@ class ProposalOut(BaseModel):
     approvals_needed: int
     decisions: list[DecisionOut]
     result: Any = Field(description="The target's answer.")
-    error: Notice | None = Field(description="Set when failed or unknown.")
+    error: Notice | None = Field(
+        description="Set when failed or unknown. When executed, it is a notice from the target."
+    )
     after: UUID | None
     metadata: dict[str, Any]
     trace_id: str | None

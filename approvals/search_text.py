@@ -48,6 +48,6 @@ def reference_in(result: Any) -> str:
 
 def columns_after(proposal: Proposal, values: Changes, remark: str = "") -> Changes:
     columns: Changes = {"reference": reference_in(values["result"])} if "result" in values else {}
-    found = values.get("verified_name"), values.get("customer")
+    found = values.get("verified_name"), values.get("subject"), values.get("customer")
     text = with_words(proposal.search_text, values.get("payload"), *found, columns, remark)
     return columns | {"search_text": text} if text != proposal.search_text else columns

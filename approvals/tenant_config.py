@@ -26,6 +26,12 @@ from tenants.models import Connection, Member, Principal, StandIn, Team, Tenant,
 granted_writes = Signal()
 
 
+def _built_in_check(kind: Kind, subject: str = "", **fields: Any) -> Check:
+    check = Check(kind=kind, connection=kind.connection, **fields)
+    check.subject = subject
+    return check
+
+
 class TenantConfig:
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
@@ -49,7 +55,7 @@ class TenantConfig:
         self.suspended = dict(Principal.objects.filter(is_suspended=True).values_list("pk", "name"))
         self.lookups = {lookup.kind_id: lookup for lookup in Lookup.objects.select_related("connection")}
         self._checks = [
-            Check(kind=kind, connection=kind.connection, **built_in)
+            _built_in_check(kind, **built_in)
             for kind in self.kinds.values()
             for built_in in (kind.recipe.checks if kind.recipe else ())
         ]

@@ -16,14 +16,12 @@ from connectors.endpoint import Endpoint
 from connectors.failures import error_from_exception, safe_to_store
 from connectors.network.address_guard import ANY, normalised_address
 from connectors.network.client import TrackedTransport
-from connectors.network.exchange import origin_of
 from connectors.network.rehearsal import RehearsalTransport
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.recipes import Recipe
 from connectors.redaction import keys_in
 from connectors.settings import Settings, plain_values
 from connectors.tool_results import Definition, result_of
-from formats.messages import Message
 from infra import encryption, event_loops
 
 Exchange = Callable[[TrackedTransport], Awaitable[Outcome]]
@@ -144,8 +142,6 @@ class Connector(ABC):
         return event_loops.wait_for(together())
 
     async def _read(self, call: Call) -> Outcome:
-        if call.location and origin_of(call.location) != origin_of(self.connection.url):  # Credentials would go along.
-            return Blocked("moved", Message("The connection's URL has changed since the action was sent."))
         call = replace(call, errors_are_refusals=True)
         return await self._bounded(lambda transport: self.send(transport, call), reuse=True)
 

@@ -25,6 +25,7 @@ class Done:
     result: Any
     is_provisional: bool = False  # The target has accepted it, and will say later how it ended.
     reply: Reply | None = field(default=None, compare=False)
+    notice: str = ""  # It happened, but there is something that a person has to know.
 
 
 @dataclass(frozen=True)

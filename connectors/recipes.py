@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 
@@ -17,3 +18,4 @@ class Recipe:
     not_before: str = ""
     may_fail_late: bool = False
     summary: Callable[[Mapping[str, Any]], str] | None = None  # Words for the line, from the facts of its named checks.
+    worth: Callable[[Mapping[str, Any]], tuple[Decimal, str] | None] | None = None  # The money that it moves at once.

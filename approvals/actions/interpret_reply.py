@@ -30,6 +30,7 @@ from formats.hidden_text import one_line
 from formats.messages import Message
 
 LONGEST_QUOTE = 300
+STATUSES_OF_AN_ENDING = (302, 303, 402, 422)  # A redirect to the result, or the action's own refusal.
 DOUBTS = {
     "web_page": gettext_noop("The target answered with a web page, perhaps one for signing in."),
     "unreadable_reply": gettext_noop("The target's answer could not be read."),
@@ -114,8 +115,8 @@ def judged_poll(outcome: Outcome, kind: Kind) -> Outcome:
     """Done, Refused, or NotTaken for an answer that settles nothing."""
     if (reply := outcome.reply) is None:
         return NotTaken("no_answer", outcome.message if isinstance(outcome, CallError) else "")
-    # These statuses speak of the poll, whatever the kind's expressions would make of them.
-    is_about_the_action = reply.is_whole and reply.status < 500 and reply.status not in (401, 403, 404, 408, 410, 429)
+    # Any other error is about the poll, whatever the kind's expressions would make of it.
+    is_about_the_action = reply.is_whole and (isinstance(outcome, Done) or reply.status in STATUSES_OF_AN_ENDING)
     match _verdict(kind, reply, among=("refused", "done")) if is_about_the_action else "":
         case "refused":
             return Refused("refused", _answered(reply))

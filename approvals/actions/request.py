@@ -49,6 +49,20 @@ def build_call(proposal: Proposal, config: TenantConfig) -> Call:
     )
 
 
+def _objection_to_repeating(proposal: Proposal, config: TenantConfig, call: Call) -> str:
+    """A key never meets another request, so a retry sends the stored one, whatever the card shows now."""
+    kind = config.kind_of(proposal)
+    if not proposal.call or proposal.call["target"] != kind.target_digest:
+        return ""
+    sent = proposal.call["request"]["arguments"]
+    checked = [name for name, source in kind.action_arguments.items() if checks_in([source])]
+    if all(sent.get(name) == call.arguments.get(name) for name in checked):
+        return ""
+    return Message(
+        "It was sent once with other facts, and may have been acted on. Reject it, and have it proposed anew."
+    )
+
+
 def objections_to_request(proposal: Proposal, config: TenantConfig) -> list[Flag]:
     """Tries the request out beforehand, so that nobody approves one that could only fail."""
     connector = config.kind_of(proposal).connection.connector
@@ -56,7 +70,8 @@ def objections_to_request(proposal: Proposal, config: TenantConfig) -> list[Flag
         return []
     try:
         start_time(proposal, config)
-        cause = connector.objection_to(build_call(proposal, config)) if connector.has_tools else ""
+        call = build_call(proposal, config) if connector.has_tools else None
+        cause = (connector.objection_to(call) or _objection_to_repeating(proposal, config, call)) if call else ""
     except evaluate.ExpressionError as error:
         cause = one_line(str(error))[:LONGEST_CAUSE]
     return (
@@ -69,7 +84,7 @@ def objections_to_request(proposal: Proposal, config: TenantConfig) -> list[Flag
 def rests_on_other_facts(proposal: Proposal, config: TenantConfig, facts: dict[str, Any]) -> bool:
     """Whether these facts would change its line or its request, after someone could have seen those."""
     kind = config.kind_of(proposal)
-    if not kind.checks_read or not kind.checks_read <= proposal.facts.keys() & facts.keys():
+    if not kind.checks_read & proposal.facts.keys() & facts.keys():
         return False
     known = action_variables(proposal, config)
     sources = [source for source in (*kind.action_arguments.values(), kind.action_not_before) if checks_in([source])]
@@ -82,4 +97,4 @@ def rests_on_other_facts(proposal: Proposal, config: TenantConfig, facts: dict[s
                 values.append(evaluate.evaluate(source, scope))
         return [config.line_of(draft), *values]
 
-    return shown_with(proposal.facts) != shown_with(facts)
+    return shown_with(facts | proposal.facts) != shown_with(proposal.facts | facts)

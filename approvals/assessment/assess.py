@@ -16,7 +16,7 @@ from approvals.checks.results import flags_of
 from approvals.flags import Flag, obstacle
 from approvals.models import Decision, Proposal
 from approvals.rules.engine import Ruling, ruling_on
-from approvals.rules.gaps import gaps_in
+from approvals.rules.gaps import gaps_in, understated
 from approvals.tenant_config import TenantConfig
 from formats.messages import Message
 from tenants.audit.audit_log import digest
@@ -64,19 +64,20 @@ def assess(
     take(_deadline(draft, kind.due_in))
     take(_checks_to_run(draft, config, entering=entering))
     take({"is_outdated": False, "tool_digest": draft.tool_digest or config.tool_digest_of(draft)})
-    related = RelatedProposals(draft, entering=entering, has_moved=draft.customer_key != proposal.customer_key)
+    moved = {name for name in ("subject_key", "customer_key") if getattr(draft, name) != getattr(proposal, name)}
+    related = RelatedProposals(draft, entering=entering, moved=moved)
     take(related.totals())
 
     flags: list[Flag] = [*after_a_restore(draft), *flags_of(draft.check_results), *related.unknown_siblings()]
     flags += config.objections_to_target(draft)
     flags += [] if obstacle(flags) else objections_to_request(draft, config)
     flags += related.duplicates(arriving=proposal._state.adding or proposal.is_settled)
-    if entering:
+    if entering or "subject_key" in moved:
         flags += related.rejections()
     else:
         flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
     rules, waiver = config.rules_of(kind), Waiver(proposal, draft)
-    flags = waiver.without_waived(flags + gaps_in(rules, draft, config))
+    flags = waiver.without_waived(flags + gaps_in(rules, draft, config) + understated(rules, draft, config))
     needs_person = bool(flags) or not may_be_automatic or config.needs_person(kind)
     ruling = ruling_on(draft, rules, config, needs_person=needs_person)
     flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))

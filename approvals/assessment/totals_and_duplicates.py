@@ -1,5 +1,6 @@
 """What other proposals of its family mean for one: totals, duplicates, and its subject's earlier outcomes."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -85,9 +86,9 @@ def on_same_subject(proposal: Proposal) -> QuerySet[Proposal]:
 class RelatedProposals:
     """The database sums them up in one statement. The caller holds the subject's and the customer's lock."""
 
-    def __init__(self, proposal: Proposal, *, entering: bool, has_moved: bool) -> None:
-        """One that `has_moved` to the customer whom a check found meets their other proposals only now."""
-        self.proposal, self.entering, self.has_moved = proposal, entering, has_moved
+    def __init__(self, proposal: Proposal, *, entering: bool, moved: Collection[str]) -> None:
+        """`moved` names the keys that a check has just replaced. It meets the proposals under those only now."""
+        self.proposal, self.entering, self.moved = proposal, entering, moved
         self.warning = None if entering else next((f for f in proposal.flags if f["code"] == "duplicate"), None)
         named = UUID(self.warning["proposal"]) if self.warning else None
         since = timezone.now() - CUSTOMER_WINDOW
@@ -125,7 +126,7 @@ class RelatedProposals:
             if warning and (others.named_twin or self.proposal.state == State.APPROVED):
                 return [warning]
             # A twin that was approved after this one has had the warning itself.
-            is_new = self.has_moved and others is self.customer
+            is_new = ("subject_key" if others is self.subject else "customer_key") in self.moved
             twin = others.late_twin if self.proposal.state == State.APPROVED and not is_new else others.committed_twin
             if self.entering or is_new:
                 twin = twin or (others.pending_twin if arriving else others.older_pending_twin)

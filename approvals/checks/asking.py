@@ -7,11 +7,12 @@ from typing import Any
 
 from approvals.models import Check
 from connectors.base import Call
-from connectors.outcomes import Ambiguous, NotTaken, Outcome
+from connectors.outcomes import Ambiguous, CallError, NotTaken, Outcome
 
 MOST_CALLS = 100  # For one run. Checks that ask the same question share one call.
 AT_ONCE = 5
 TIMEOUTS_FOR_A_LIST = 4
+SECONDS_FOR_A_CALL, LONGEST_RETRY_AFTER = 3, 900
 MARGIN = timedelta(seconds=10)
 UNASKED = NotTaken("timeout", "The checks took too long.")
 
@@ -37,6 +38,13 @@ class Asker:
     def __init__(self, checks: list[Check], traceparent: str) -> None:
         self.deadline, self.traceparent = time.monotonic() + _seconds_to_start_calls(checks), traceparent
         self.answers: dict[tuple[int, str, str], Outcome] = {}
+
+    @property
+    def least_pause(self) -> timedelta:
+        """Before another run. It repeats every call, and must leave a throttled system some for the actions."""
+        asked_for = [answer.retry_after for answer in self.answers.values() if isinstance(answer, CallError)]
+        own = SECONDS_FOR_A_CALL * len(self.answers) if len(self.answers) > AT_ONCE else 0
+        return timedelta(seconds=min(max([own, *asked_for]), LONGEST_RETRY_AFTER))
 
     def ask(self, check: Check, each_arguments: list[dict[str, Any]]) -> list[Outcome]:
         questions = [(check.connection_id, check.tool, json.dumps(each, sort_keys=True)) for each in each_arguments]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from approvals.changes import Changes
-from approvals.checks.results import Result
+from approvals.checks.results import OF_THE_CUSTOMER, Result
 from formats.ids import id_key
 
 PATIENCE = timedelta(minutes=15)
@@ -22,7 +22,9 @@ class Findings:
     results: list[Result] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     verified_name: str = ""
+    subject: str = ""
     customer: str = ""
+    least_pause: timedelta = timedelta()
     unreachable_since: datetime | None = None
 
     @cached_property
@@ -35,7 +37,8 @@ class Findings:
         if self.unreachable_since is None:
             is_blocked = any(each["outcome"] == "broken" and each.get("is_required") for each in self.results)
             return timezone.now() + BROKEN_PAUSE if is_blocked else None
-        return timezone.now() + min(max((timezone.now() - self.unreachable_since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+        pause = min(max((timezone.now() - self.unreachable_since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+        return timezone.now() + max(pause, self.least_pause)
 
     def columns(self, earlier: list[Result], *, is_pending: bool) -> Changes:
         def is_silence(result: Result) -> bool:
@@ -47,12 +50,15 @@ class Findings:
             last_word = {result["check"]: result for result in earlier}
             kept = (last_word.get(each["check"]) if is_silence(each) else each for each in results)
             results = [result for result in kept if result]
+        silent = {each["check"] + OF_THE_CUSTOMER for each in self.results if each["outcome"] == "unreachable"}
         values: Changes = {
-            "check_results": results,
+            "check_results": [each for each in earlier if each["check"] in silent] + results,
             "facts": self.facts,
             "check_at": self.try_again_at,
             "unreachable_since": self.unreachable_since,
         }
+        if self.subject:
+            values |= {"subject": self.subject, "subject_key": id_key(self.subject)}
         if self.customer:
             values |= {"customer": self.customer, "customer_key": id_key(self.customer)}
         if self.unreachable_since is None:

@@ -5,6 +5,8 @@ from typing import Literal, NotRequired, TypedDict
 
 from approvals.flags import Flag
 
+OF_THE_CUSTOMER = ":customer"  # After a check's fingerprint, it marks the result that says that the customer differs.
+
 
 class Result(TypedDict):
     check: str  # Its fingerprint.

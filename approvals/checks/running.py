@@ -12,7 +12,7 @@ from approvals.cel.variables import variables
 from approvals.checks.asking import MOST_CALLS, Asker, TooManyCalls, is_silence
 from approvals.checks.facts import LONGEST, Facts, together
 from approvals.checks.findings import Findings
-from approvals.checks.results import Result
+from approvals.checks.results import OF_THE_CUSTOMER, Result
 from approvals.kinds.fields import parse_id
 from approvals.models import Check, OnFail, Proposal
 from approvals.tenant_config import TenantConfig
@@ -62,6 +62,7 @@ class CheckRun:
         self.findings.results += [results[id(check)] for check in self.checks]
         for name in self.out_of_reach.keys() & self.proposal.facts.keys():  # Its last word stands meanwhile.
             self.findings.facts[name] = self.proposal.facts[name]
+        self.findings.least_pause = self.asker.least_pause
         return self.findings
 
     def _result_of(self, check: Check) -> Result:
@@ -115,6 +116,8 @@ class CheckRun:
             else:
                 failed.append(facts.filled(check.message) or Message("{name} does not bear this out", name=system))
             try:
+                if check.subject:
+                    self.findings.subject = _ids(evaluate.evaluate(check.subject, scope))[0]
                 self._note_customer(check, scope)
             except evaluate.ExpressionError:
                 if not failed:  # A missing name must not soften a failure into a mere warning.
@@ -170,7 +173,7 @@ class CheckRun:
                 text = Message(
                     "The agent names customer {claim}, but {name} has {id}", claim=claim, name=system, id=ids[0]
                 )
-                source = f"{check.fingerprint}:customer"
+                source = check.fingerprint + OF_THE_CUSTOMER
                 self.findings.results.append(
                     Result(check=source, connection=system, outcome="failed", text=text, facts=[], rejects=False)
                 )

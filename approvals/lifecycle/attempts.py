@@ -61,7 +61,7 @@ def claim(
     config: TenantConfig, proposal_id: uuid.UUID, held: AwaitingChecks | None = None
 ) -> Claim | AwaitingChecks | None:
     """The sole right to make the next attempt, if one is due."""
-    with locked(proposal_id, also_customer=held.findings.customer if held and held.findings else "") as proposal:
+    with locked(proposal_id, findings=held.findings if held else None) as proposal:
         if proposal.run_at is None or proposal.lease or config.is_paused_or_suspended(proposal):
             return None
         if proposal.is_on_hold or restore_detection.is_restored():
@@ -176,7 +176,7 @@ def record_outcome(config: TenantConfig, claim: Claim, outcome: Outcome) -> None
         if isinstance(outcome, Done):
             succeed(proposal, config, claim.call.key, outcome)
         elif proposal.lease == claim.lease and isinstance(outcome, Pending):
-            start_polling(proposal, config, outcome)
+            start_polling(proposal, config, outcome, claim.connection.url)
         elif proposal.lease == claim.lease:
             record_call_error(proposal, config, outcome)
         # Otherwise the lease lapsed, and the attempt already counts as ambiguous.

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from approvals.checks.findings import Findings
 from approvals.errors import Outdated
 from approvals.lifecycle import queries
 from approvals.lifecycle.invalidation import outdating_at_the_end
@@ -18,15 +19,15 @@ from infra import logs
 
 
 @contextmanager
-def locked(proposal_id: UUID, *, also_customer: str = "") -> Iterator[Proposal]:
+def locked(proposal_id: UUID, *, findings: Findings | None = None) -> Iterator[Proposal]:
     """One transaction, with the proposal as it stands now. Raises Proposal.DoesNotExist.
 
-    `also_customer` is one whom a check has found, and whom the proposal may be about to move to.
+    `findings` may move it to another subject or customer, whose locks are then taken too.
     """
     outdated = None
     with transaction.atomic(), outdating_at_the_end():
-        if also_customer:
-            queries.lock_subject_and_two_customers(proposal_id, id_key(also_customer))
+        if findings and (findings.subject or findings.customer):
+            queries.lock_old_and_new(proposal_id, id_key(findings.subject), id_key(findings.customer))
         proposal = queries.lock_proposal(proposal_id)
         logs.about(proposal_id=proposal_id, trace_id=proposal.trace_id)
         try:

@@ -10,10 +10,9 @@ from approvals.models import Decision, Proposal
 from infra.db import sql
 
 # PostgreSQL evaluates a select list before it locks the row, so the order is subject, customer, row.
-_SUBJECT = "'s' || COALESCE(NULLIF(subject_key, ''), repeat_digest)"
-_SUBJECT_LOCK = f"pg_advisory_xact_lock(hashtextextended({_SUBJECT}, tenant_id))"
-_CUSTOMER_LOCK = "CASE WHEN {0} <> '' THEN pg_advisory_xact_lock(hashtextextended('c' || {0}, tenant_id)) END"
-_ADVISORY_LOCKS = f"{_SUBJECT_LOCK}, {_CUSTOMER_LOCK.format('customer_key')}"
+_SUBJECT = "COALESCE(NULLIF(subject_key, ''), repeat_digest)"
+_LOCK = "CASE WHEN {1} <> '' THEN pg_advisory_xact_lock(hashtextextended('{0}' || {1}, tenant_id)) END"
+_ADVISORY_LOCKS = f"{_LOCK.format('s', _SUBJECT)}, {_LOCK.format('c', 'customer_key')}"
 
 
 def lock_subject_and_customer(new: Proposal) -> None:
@@ -24,12 +23,15 @@ def lock_subject_and_customer(new: Proposal) -> None:
         sql.run(f"SELECT {_ADVISORY_LOCKS} FROM {row}", values)  # noqa: S608
 
 
-def lock_subject_and_two_customers(proposal_id: UUID, other_key: str) -> None:
-    """The customers go in the order of their keys, so that two such transactions cannot wait for each other."""
+def lock_old_and_new(proposal_id: UUID, subject_key: str, customer_key: str) -> None:
+    """Each pair goes in the order of its keys, so that two such transactions cannot wait for each other."""
     if connection.vendor == "postgresql":
-        both = ", ".join(_CUSTOMER_LOCK.format(f"{pick}(customer_key, other)") for pick in ("LEAST", "GREATEST"))
-        rows = "approvals_proposal, (VALUES (%s)) AS found (other) WHERE id = %s"
-        sql.run(f"SELECT {_SUBJECT_LOCK}, {both} FROM {rows}", [other_key, proposal_id])  # noqa: S608
+        pairs = {"s": f"{_SUBJECT}, new_subject", "c": "customer_key, new_customer"}
+        locks = [
+            _LOCK.format(kind, f"{pick}({pair})") for kind, pair in pairs.items() for pick in ("LEAST", "GREATEST")
+        ]
+        rows = "approvals_proposal, (VALUES (%s, %s)) AS found (new_subject, new_customer) WHERE id = %s"
+        sql.run(f"SELECT {', '.join(locks)} FROM {rows}", [subject_key, customer_key, proposal_id])  # noqa: S608
 
 
 def lock_proposal(proposal_id: UUID) -> Proposal:

@@ -35,7 +35,7 @@ def start_checks(config: TenantConfig, proposal_id: UUID) -> Proposal | None:
 
 
 def finish_checks(config: TenantConfig, started: Proposal, findings: Findings) -> None:
-    with locked(started.pk, also_customer=findings.customer) as proposal:
+    with locked(started.pk, findings=findings) as proposal:
         bring_up_to_date(proposal, config)
         if proposal.check_at == started.check_at:  # Otherwise the terms or the checks have changed meanwhile.
             take_findings(proposal, config, findings)
@@ -50,7 +50,9 @@ def take_findings(proposal: Proposal, config: TenantConfig, findings: Findings) 
         reject_in_the_name_of(f"Check in {rejecting['connection']}", proposal, config, rejecting["text"], values)
     elif rests_on_other_facts(proposal, config, findings.facts):
         said = Message("It said: {line}", line=config.line_of(proposal).sentence)
-        change(proposal, "facts_changed", requeue(proposal, config, values).values, text={"reason": said})
+        # Checking again at once would never end, if a fact is new on every read.
+        values = requeue(proposal, config, values).values | {"check_at": findings.try_again_at}
+        change(proposal, "facts_changed", values, text={"reason": said})
     else:
         reassess(proposal, config, values, verb="checked")
         if proposal.awaits_ruling and not config.checks_awaited(proposal):

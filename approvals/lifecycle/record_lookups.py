@@ -47,7 +47,10 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
             return
         if isinstance(found, Done) and proposal.state == State.EXECUTED:
             if (found.result, found.is_provisional) != (proposal.result, proposal.is_provisional):
-                change(proposal, "confirmed", {"result": found.result, "is_provisional": found.is_provisional})
+                notice = {"code": "notice", "message": found.notice} if found.notice else None
+                values: Changes = {"result": found.result, "is_provisional": found.is_provisional, "error": notice}
+                values["needs_attention"] = bool(notice) or (proposal.needs_attention and not proposal.error)
+                change(proposal, "confirmed", values)
         elif isinstance(found, Done) and proposal.state != State.EXECUTING:
             succeed(proposal, config, proposal.key, found, looked_up=True)
         elif isinstance(found, Indeterminate) and proposal.state == State.EXECUTED and proposal.result is not None:

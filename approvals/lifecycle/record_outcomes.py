@@ -14,6 +14,7 @@ from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import Ambiguous, CallError, Done, Pending, Refused, Stale
 from formats.messages import Message
+from tenants.audit.audit_log import digest
 
 
 def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *, looked_up: bool = False) -> None:
@@ -27,6 +28,8 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
     # Anywhere but here, people have been told something else, and may have acted on it.
     late = previous != (State.UNKNOWN if looked_up else State.EXECUTING) or not same_key
     values: Changes = {"state": State.EXECUTED, "result": outcome.result, "error": None, "needs_attention": late}
+    if outcome.notice:
+        values |= {"error": {"code": "notice", "message": outcome.notice}, "needs_attention": True}
     look_at = next_look(proposal, config, is_final=not outcome.is_provisional, is_provisional=outcome.is_provisional)
     values |= {"sent_under_key": True, "is_provisional": outcome.is_provisional, "look_at": look_at}
     if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
@@ -35,11 +38,12 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
     release_followers(proposal)
 
 
-def start_polling(proposal: Proposal, config: TenantConfig, pending: Pending) -> None:
+def start_polling(proposal: Proposal, config: TenantConfig, pending: Pending, url: str) -> None:
     """With no `run_at`, the request is never sent again."""
     now = timezone.now()
     values: Changes = {"lease": None, "run_at": None, "accepted_at": now, "sent_under_key": True}
-    values["poll"] = {"request": pending.poll, "follows_doubt": proposal.may_have_happened or proposal.doubt_overruled}
+    follows_doubt = proposal.may_have_happened or proposal.doubt_overruled
+    values["poll"] = {"request": pending.poll, "address": digest(url), "follows_doubt": follows_doubt}
     values["look_at"] = next_poll(now, config.kind_of(proposal).give_up_after, pending.retry_after) or now
     change(proposal, "accepted", values, text={"reason": pending.message})
 

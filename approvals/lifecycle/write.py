@@ -52,7 +52,7 @@ def change(
         raise Conflict(_("The proposal has just changed. Look at it again."))
     for name, value in values.items():
         setattr(proposal, name, value)
-    note_change(proposal, previous, is_edited=bool(values.keys() & {"amount_minor", "customer_key"}))
+    note_change(proposal, previous, is_edited=bool(values.keys() & {"amount_minor", "subject_key", "customer_key"}))
     announce(proposal, verb, previous, actor=actor, data=data, text=text)
 
 

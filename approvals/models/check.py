@@ -107,6 +107,8 @@ class Check(Question):
         blank=True,
         help_text=_("CEL, such as facts.user_id. It replaces the agent's claim in totals and duplicates."),
     )
+    # Only a built-in check has one: CEL for the subject's one name, where its system knows it by several.
+    subject = ""
 
     class Meta:
         verbose_name = _("check")

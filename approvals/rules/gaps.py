@@ -8,9 +8,11 @@ from approvals.cel import evaluate
 from approvals.flags import Flag
 from approvals.models import Effect, Kind, Proposal, Rule
 from approvals.tenant_config import TenantConfig
+from formats import money
 from formats.messages import Message
 
 Conditions = tuple[str, ...]
+AMOUNTS = ("amount", "amount_minor", "subject_total", "customer_total_30d")
 
 
 def in_terms_of_currency(source: str, kind: Kind) -> str:
@@ -62,3 +64,19 @@ def gaps_in(rules: Sequence[Rule], proposal: Proposal, config: TenantConfig) -> 
     if not proposal.customer and any(_reads(conditions, "customer_total_30d") for _rule, conditions in relevant):
         flags.append(Flag(code="no_customer", message=Message("It names no customer, so their total is not known")))
     return flags
+
+
+def understated(rules: Sequence[Rule], proposal: Proposal, config: TenantConfig) -> list[Flag]:
+    """Limits and rules read the amount that the agent states, where the target's own figure may be larger."""
+    recipe = config.kind_of(proposal).recipe
+    if not (worth := recipe and recipe.worth and recipe.worth(proposal.facts)):
+        return []
+    amount, currency = worth
+    if proposal.amount_minor is None:
+        is_guarded = any(_reads(tuple(rule.conditions), name) for rule in rules for name in AMOUNTS)
+        if not (is_guarded or any(member.is_limited for member in config.supervisors.values())):
+            return []
+    elif currency == proposal.currency and money.from_minor(proposal.amount_minor, currency) >= amount:
+        return []
+    message = Message("It moves {amount}, but limits and rules see less", amount=f"{amount} {currency}")
+    return [Flag(code="understated_amount", message=message)]

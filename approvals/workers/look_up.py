@@ -12,6 +12,7 @@ from approvals.tenant_config import TenantConfig, current_config
 from connectors.base import Call
 from connectors.outcomes import Done, Indeterminate, Outcome, Refused
 from formats.messages import Message
+from tenants.audit.audit_log import digest
 
 
 def look_up(tenant_id: int, proposal_id: UUID) -> None:
@@ -35,6 +36,8 @@ def _ask(proposal: Proposal, config: TenantConfig) -> Outcome | None:
 def _ask_target(proposal: Proposal, config: TenantConfig) -> Outcome | None:
     connector = proposal.connection.connector  # The one that it was sent to, wherever its kind goes now.
     call, kind = Call(**(proposal.poll or proposal.call or {})["request"]), config.kind_of(proposal)
+    if proposal.poll and proposal.poll["address"] != digest(proposal.connection.url):
+        return None  # Another server may have another job of the same number.
     if connector.can_look_up:
         return connector.look_up(call)
     # The kind's expressions fit only its own connection, and a tool may have stopped being read-only.

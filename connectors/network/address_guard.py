@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Iterable
+from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.conf import settings
 from formats.messages import Message
 
 ANY = "*"  # A part of an address that an argument fills.
+MANY = "**"  # One that an argument fills with any number of parts.
 NAT64 = IPv6Network("64:ff9b::/96")
 
 
@@ -45,7 +47,18 @@ def normalised_address(url: str) -> list[str]:
 
 
 def may_coincide(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    return len(one) == len(other) and all(a == b or ANY in (a, b) for a, b in zip(one, other, strict=True))
+    """Each begins with its method. "POST query" and "POST mutation" differ from each other, but not from "POST"."""
+    shorter, longer = sorted((one[0].split(), other[0].split()), key=len)
+
+    @cache
+    def match(i: int, j: int) -> bool:
+        if i == len(one) or j == len(other):
+            return i == len(one) and j == len(other)
+        if one[i] != other[j] and not {ANY, MANY} & {one[i], other[j]}:
+            return False
+        return match(i + 1, j + 1) or (one[i] == MANY and match(i, j + 1)) or (other[j] == MANY and match(i + 1, j))
+
+    return longer[: len(shorter)] == shorter and match(1, 1)
 
 
 class GuardedBackend(httpcore2.AnyIOBackend):

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from connectors.base import Call, Connector
-from connectors.network.address_guard import ANY, normalised_address
+from connectors.network.address_guard import ANY, MANY, normalised_address
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.oauth import OAuthSettings
@@ -29,15 +29,29 @@ HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
 OWN_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "idempotency-key"}
 
 
+FAILURE_TYPE = re.compile("Error|Fail|Problem|Exception|Declined|Denied|Rejected|Refused|Invalid|NotFound|Pending")
 PASSING_ERRORS = re.compile("throttl|rate.?limit|internal.?server|timeout|unavailable", re.IGNORECASE)
+
+
+def _is_no_result(value: Any) -> bool:
+    """Of one field of a mutation. An empty list of errors alone may be all that the mutation asks for."""
+    if not isinstance(value, dict):
+        return value is None or value is False
+    fields = [item for name, item in value.items() if name != "__typename"]
+    is_empty = None in fields and all(item in (None, [], {}) for item in fields)
+    return is_empty or bool(FAILURE_TYPE.search(str(value.get("__typename", ""))))
 
 
 def _unwrapped(outcome: Done, *, is_read: bool) -> Outcome:
     """A GraphQL reply's result is its data. An action's errors are judged later, by its kind."""
     body = outcome.result if isinstance(outcome.result, dict) else {}
     data = body.get("data") if isinstance(body.get("data"), dict) else None
-    if not is_read and not body.get("errors") and all(value is None for value in (data or {}).values()):
-        return Indeterminate("no_result", Message("The mutation returned nothing."), reply=outcome.reply)
+    if not is_read and not body.get("errors") and (not data or any(map(_is_no_result, data.values()))):
+        return Indeterminate(
+            "no_result",
+            Message("The mutation returned no result: {said}", said=json.dumps(data, ensure_ascii=False)),
+            reply=outcome.reply,
+        )
     if not body.get("errors") and data is not None:
         return replace(outcome, result=data)
     if not is_read:
@@ -129,10 +143,11 @@ class HttpConnector(Connector):
         operation = self.operation(tool)
         if operation is None:
             return super().address_of(tool)
-        path = "/".join(ANY if "{" in segment else segment for segment in operation.path.split("/"))
+        filled = MANY if operation.allows_slashes else ANY
+        path = "/".join(filled if "{" in segment else segment for segment in operation.path.split("/"))
         address = normalised_address(self.connection.url.rstrip("/") + path)
         if document := operation.document:  # Reads and writes share the address, so the document tells them apart.
-            return "POST" if document.is_mutation else "QUERY", *address, document.root
+            return "POST mutation" if document.is_mutation else "POST query", *address, document.root
         return operation.method, *address, ANY
 
     def carries_key(self, call: Call) -> bool:

@@ -19,11 +19,16 @@ def _seconds_until_affordable(cost: dict[str, Any]) -> float:
     return missing / float(bucket.get("restoreRate") or 1)
 
 
-def _error_in(body: Any) -> CallError | None:
+def _withholds_customer(error: dict[str, Any]) -> bool:
+    """Some plans and apps may not read a customer's name. The order is then shown without its customer."""
+    return (error.get("extensions") or {}).get("code") == "ACCESS_DENIED" and "customer" in (error.get("path") or [])
+
+
+def _error_in(body: Any, *, is_query: bool) -> CallError | None:
     """Shopify reports these under the status 200."""
     if not isinstance(body, dict) or not (body.get("errors") or body.get("data")):
         return Ambiguous("cut_reply", UNREADABLE)
-    if not (errors := body.get("errors")):
+    if not (errors := body.get("errors")) or (body.get("data") and all(map(_withholds_customer, errors))):
         return None
     message = Message("Shopify said: {said}", said=" ".join(each["message"] for each in errors))
     codes = {(each.get("extensions") or {}).get("code") for each in errors}
@@ -33,7 +38,7 @@ def _error_in(body: Any) -> CallError | None:
         )
     # An error about a field of the result comes after the mutation has run.
     is_at_the_root = all(len(each.get("path") or []) <= 1 for each in errors)
-    if codes <= {"ACCESS_DENIED", "MAX_COST_EXCEEDED"} and is_at_the_root:
+    if codes <= {"ACCESS_DENIED", "MAX_COST_EXCEEDED"} and (is_query or is_at_the_root):
         return Refused("refused", message)
     return Ambiguous("unclear_answer", message)
 
@@ -51,7 +56,7 @@ class Api:
         if not isinstance(answer, Done):
             # A 404 here is about the store or the version, and must not pass for a missing order.
             error = replace(answer, reply=None, status=None)
-        elif reported := _error_in(answer.result):
+        elif reported := _error_in(answer.result, is_query=query.startswith("query")):
             error = reported
         else:
             return dict(answer.result["data"])

@@ -28,9 +28,15 @@ _ORDER = {"tool": "get_order", "arguments": {"id": "payload.order_id"} | _PAYMEN
 
 RECIPE = Recipe(
     tool="create_refund",
-    route=("POST", f"/admin/api/{ANY}/graphql.json"),
+    route=("POST mutation", f"/admin/api/{ANY}/graphql.json"),
     mutation="refundCreate",
-    arguments={"order": "checks.order.id", "amount": "payload.amount", "currency": "currency"} | _PAYMENT,
+    arguments={
+        "order": "checks.order.id",
+        "amount": "payload.amount",
+        "currency": "currency",
+        "is_covered": "amount <= double(checks.order.refundable)",
+    }
+    | _PAYMENT,
     editable=["amount"],
     may_fail_late=True,
     checks=[
@@ -50,12 +56,18 @@ RECIPE = Recipe(
             "amounts": ["paid", "refunded"],
             "customer_name": "facts.customer",
             "customer_id": "facts.customer_ids",
+            "subject": "facts.order",
         },
         _ORDER
         | {
             "holds": "!has(payload.payment_id) || size(facts.paid_with) > 0",
             "message": gettext_noop("The order has no such payment"),
             "on_fail": "reject",
+        },
+        _ORDER
+        | {
+            "holds": "!facts.is_paid_by_hand",
+            "message": gettext_noop("It was paid manually, so Shopify will only record the refund"),
         },
         _ORDER | {"holds": "!facts.disputed", "message": gettext_noop("The customer has disputed this payment")},
     ],
@@ -111,6 +123,9 @@ class ShopifyConnector(Connector):
 
     def carries_key(self, call: Call) -> bool:
         return True
+
+    def objection_to(self, call: Call) -> str:
+        return "" if call.arguments["is_covered"] else Message("The amount is more than is refundable.")
 
     async def send(self, transport: TrackedTransport, call: Call) -> Outcome:
         if call.tool == "get_order":

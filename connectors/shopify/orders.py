@@ -34,6 +34,7 @@ class Payment:
     gateway: str
     paid: Decimal
     refundable: Decimal
+    is_manual: bool  # Such as a bank transfer. Shopify records its refund, and moves no money.
 
 
 class Order:
@@ -50,7 +51,11 @@ class Order:
             if each["kind"] in ("SALE", "CAPTURE") and each["status"] == "SUCCESS" and (not only or only in names):
                 own = [refund for refund in refunds if (refund["parentTransaction"] or {}).get("id") == each["id"]]
                 left = max(amount_of(each) - sum(map(amount_of, own)), Decimal(0))
-                payments.append(Payment(each["id"], each["gateway"] or "manual", amount_of(each), left))
+                payments.append(
+                    Payment(
+                        each["id"], each["gateway"] or "manual", amount_of(each), left, each["manualPaymentGateway"]
+                    )
+                )
         return sorted(payments, key=lambda payment: payment.gateway != "gift_card")
 
     @property
@@ -89,6 +94,7 @@ class Order:
             "refunded": written(self.refunded, self.currency),
             "refundable": written(self.refundable(only), self.currency),
             "paid_with": [*dict.fromkeys(payment.gateway for payment in payments)],
+            "is_paid_by_hand": any(payment.is_manual and payment.refundable for payment in payments),
             "disputed": any(each["status"] in LOST_OR_OPEN for each in self.fields["disputes"]),
             "created_at": self.fields["createdAt"],
             "cancelled_at": self.fields["cancelledAt"],

@@ -4,7 +4,7 @@ API_VERSION = "2026-10"
 MOST_LISTED = 250  # Shopify cuts an order's transactions and refunds off here, and cannot page through them.
 
 _MONEY = "amountSet { presentmentMoney { amount currencyCode } }"
-_REFUND = f"id note transactions(first: 20) {{ nodes {{ status gateway errorCode {_MONEY} }} }}"
+_REFUND = f"id note transactions(first: 20) {{ nodes {{ status gateway manualPaymentGateway errorCode {_MONEY} }} }}"
 
 FIND_ORDERS = "query FindOrders($search: String!) { orders(first: 25, query: $search) { nodes { id name } } }"
 GET_ORDER = f"""query GetOrder($id: ID!) {{
@@ -13,7 +13,9 @@ GET_ORDER = f"""query GetOrder($id: ID!) {{
     disputes {{ status }}
     customer {{ id legacyResourceId displayName defaultEmailAddress {{ emailAddress }} }}
     refunds(first: {MOST_LISTED}) {{ id note }}
-    transactions(first: {MOST_LISTED}) {{ id kind status gateway paymentId parentTransaction {{ id }} {_MONEY} }}
+    transactions(first: {MOST_LISTED}) {{
+      id kind status gateway manualPaymentGateway paymentId parentTransaction {{ id }} {_MONEY}
+    }}
   }}
 }}"""
 GET_REFUND = f"query GetRefund($id: ID!) {{ refund(id: $id) {{ {_REFUND} }} }}"

@@ -31,6 +31,11 @@ def _outcome_of(refund: dict[str, Any], call: Call) -> Outcome:
         return Pending(
             "pending", Message("Refund {id} is waiting for the payment provider.", id=number), poll=asdict(call)
         )
+    if any(each["manualPaymentGateway"] and each["status"] == "SUCCESS" for each in transactions):
+        by_hand = Message(
+            "Shopify has recorded refund {id}, but moves no money for a manual payment. Pay it yourself.", id=number
+        )
+        return Indeterminate("manual_payment", by_hand)
     if paid == Decimal(call.arguments["amount"]):
         return Done({"id": number, "amount": written(paid, currency), "currency": currency})
     if failed and not paid:

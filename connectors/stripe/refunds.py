@@ -164,6 +164,9 @@ def _outcome_of(refund: "Refund") -> Outcome:
         "amount": from_stripe(refund.amount, currency),
         "currency": currency,
     }
+    if refund.status == "pending" and refund.to_dict().get("pending_reason") == "insufficient_funds":
+        notice = Message("Stripe pays refund {id} only once your balance covers it.", id=refund.id)
+        return Done(result | {"pending_reason": "insufficient_funds"}, is_provisional=True, notice=notice)
     return Done(result, is_provisional=refund.status != "succeeded")
 
 

@@ -18,6 +18,11 @@ def _text(value: Any) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def is_ending(subscription: dict[str, Any]) -> bool:
+    """Stripe's customer portal cancels by setting a date."""
+    return bool(subscription[CANCEL] or subscription.get("cancel_at"))
+
+
 @dataclass(frozen=True)
 class Changes:
     old: dict[str, str]
@@ -64,5 +69,5 @@ class Changes:
 
 
 def _terms(subscription: dict[str, Any], item: dict[str, Any]) -> dict[str, str]:
-    terms = {"price": item["price"]["id"], "quantity": item.get("quantity"), CANCEL: subscription[CANCEL]}
+    terms = {"price": item["price"]["id"], "quantity": item.get("quantity"), CANCEL: is_ending(subscription)}
     return {name: _text(value) for name, value in terms.items()}

@@ -4,8 +4,9 @@ from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
-from connectors.stripe.subscription_changes import CANCEL, Changes
-from connectors.stripe.units import from_stripe
+from connectors.stripe.subscription_changes import CANCEL, Changes, is_ending
+from connectors.stripe.units import Unpayable, from_stripe
+from formats.messages import Message
 
 if TYPE_CHECKING:
     from stripe import StripeClient
@@ -21,6 +22,7 @@ class Preview:
         self.is_for_later = self.day > self.proposed_at.date()
         self.starts = int(max(self.proposed_at, datetime.combine(self.day, time(), self.zone)).timestamp())
         self.item = self.changes.item_in(subscription) or {}
+        self.has_other_items = False
 
     @property
     def obstacle(self) -> str:
@@ -30,7 +32,16 @@ class Preview:
             return "other_change"
         if not self.item:
             return "several_items"
-        return "metered" if CANCEL not in self.changes.new and self.item.get("quantity") is None else ""
+        is_metered = any(item.get("quantity") is None for item in self.subscription["items"]["data"])
+        return "metered" if is_metered and CANCEL not in self.changes.new else ""
+
+    @property
+    def is_paid_later(self) -> bool:
+        """Stripe can hold a change back only for a payment that succeeds or fails at once."""
+        usual = (self.subscription["customer"].get("invoice_settings") or {}).get("default_payment_method")
+        method = self.subscription.get("default_payment_method") or usual or {}
+        is_debit = method.get("type", "").endswith(("_debit", "_bank_account"))
+        return is_debit or self.subscription["collection_method"] == "send_invoice"
 
     @property
     def proration(self) -> dict[str, Any]:
@@ -56,10 +67,22 @@ class Preview:
             "starts": self.starts,
         }
         if self.obstacle:
-            return facts | {"charges": None}
+            return facts | {"charges": None, "has_other_items": False}
         if self.changes.new.get("price", price["id"]) != price["id"]:
-            price = (await self.api.v1.prices.retrieve_async(self.changes.new["price"])).to_dict()
-        return facts | {"new_price": _name_of(price), "charges": await self._charges(price)}
+            price = await self._price(self.changes.new["price"])
+        charges = await self._charges(price)
+        return facts | {"new_price": _name_of(price), "charges": charges, "has_other_items": self.has_other_items}
+
+    async def _price(self, price_id: str) -> dict[str, Any]:
+        from stripe import InvalidRequestError
+
+        try:
+            price = (await self.api.v1.prices.retrieve_async(price_id)).to_dict()
+        except InvalidRequestError:  # Its 404 would be taken for the subscription's.
+            price = {}
+        if not price.get("recurring") or price["recurring"].get("usage_type") == "metered":
+            raise Unpayable(Message("Stripe has no fixed recurring price {id}.", id=price_id))
+        return price
 
     async def _charges(self, price: dict[str, Any]) -> dict[str, Any]:
         """What an approval rests on."""
@@ -68,16 +91,19 @@ class Preview:
             ends = "" if self.is_for_later else datetime.fromtimestamp(period_end, self.zone).date().isoformat()
             return {"ends": ends if self.changes.new[CANCEL] == "true" else None}
         currency = self.subscription["currency"].upper()
-        charges = {"currency": currency, "is_invoiced": self.subscription["collection_method"] == "send_invoice"}
+        charges = {"currency": currency, "is_invoiced": self.is_paid_later}
         if self.starts < period_end:  # Stripe prorates only within the current period.
             invoice = await self._invoice(subscription_details=self.proration)
             # With nothing to prorate, as in a trial, the preview is of the next renewal.
             is_at_once = self.subscription["status"] != "trialing" and any(
                 line["period"]["start"] < period_end for line in invoice["lines"]["data"]
             )
+            self.has_other_items = is_at_once and any(
+                (line.get("parent") or {}).get("invoice_item_details") for line in invoice["lines"]["data"]
+            )
             due, total = (invoice["amount_due"], invoice["total"]) if is_at_once else (0, 0)
             charges |= {"due": from_stripe(due, currency), "credit": from_stripe(max(-total, 0), currency)}
-        if not self.subscription[CANCEL]:
+        if not is_ending(self.subscription):
             items = {"items": self.changes.items_for(self.item)}
             recurring = await self._invoice(preview_mode="recurring", subscription_details=items)
             charges["then"] = from_stripe(recurring["total"], currency)

@@ -48,3 +48,9 @@ def summary(checks: Mapping[str, Any]) -> str:
     if charges["ends"]:
         return _("Ends on %s") % date_format(date.fromisoformat(charges["ends"]), _("j M Y"))
     return _("Renews as before") if charges["ends"] is None else _("Ends with that day’s billing period")
+
+
+def worth(checks: Mapping[str, Any]) -> tuple[Decimal, str] | None:
+    charges = (checks.get("subscription") or {}).get("charges") or {}
+    amount = max(Decimal(charges.get(name, 0)) for name in ("due", "credit"))
+    return (amount, charges["currency"]) if amount else None

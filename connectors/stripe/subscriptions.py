@@ -12,7 +12,8 @@ from connectors.recipes import Recipe
 from connectors.stripe.settings import MARK, StripeSettings
 from connectors.stripe.subscription_changes import CANCEL, Changes
 from connectors.stripe.subscription_preview import Preview
-from connectors.stripe.subscription_summary import summary
+from connectors.stripe.subscription_summary import summary, worth
+from connectors.stripe.units import from_stripe
 from formats.messages import Message
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _OBSTACLES = {
     "status": gettext_noop("The subscription is {status}"),
     "other_change": gettext_noop("The subscription has a schedule or an unpaid change, which this would overwrite"),
     "several_items": gettext_noop("The subscription has several items. Name the one to change by its price"),
-    "metered": gettext_noop("The price is metered, so the charge cannot be shown beforehand"),
+    "metered": gettext_noop("The subscription is metered, so the charge cannot be shown beforehand"),
 }
 
 RECIPE = Recipe(
@@ -40,6 +41,7 @@ RECIPE = Recipe(
     editable=["changes", "effective_date"],
     not_before="payload.effective_date",
     summary=summary,
+    worth=worth,
     checks=[
         _PREVIEW
         | {
@@ -56,6 +58,11 @@ RECIPE = Recipe(
             "holds": "!facts.is_backdated",
             "message": gettext_noop("Its day has passed, and it counts only from when it was proposed"),
         },
+        _PREVIEW
+        | {
+            "holds": "!facts.has_other_items",
+            "message": gettext_noop("The preview includes other unbilled items, so the charge may differ"),
+        },
         *(
             _PREVIEW | {"holds": f'facts.obstacle != "{name}"', "message": message, "on_fail": "reject"}
             for name, message in _OBSTACLES.items()
@@ -70,7 +77,8 @@ def validate(call: Call) -> None:
 
 async def _subscription(api: "StripeClient", call: Call) -> dict[str, Any]:
     validate(call)
-    return (await api.v1.subscriptions.retrieve_async(call.arguments["id"], {"expand": ["customer"]})).to_dict()
+    expand = ["customer", "customer.invoice_settings.default_payment_method", "default_payment_method"]
+    return (await api.v1.subscriptions.retrieve_async(call.arguments["id"], {"expand": expand})).to_dict()
 
 
 async def preview_change(api: "StripeClient", call: Call, settings: StripeSettings) -> Outcome:
@@ -98,7 +106,9 @@ async def change_subscription(api: "StripeClient", call: Call, settings: StripeS
     if charges is None or charges != call.arguments.get("shown"):
         return Stale("charge_changed", Message("Stripe would no longer charge what was shown."))
     parameters: Any = {"metadata": {MARK: call.key}}
-    if CANCEL in preview.changes.new:
+    if preview.changes.new.get(CANCEL) == "false" and not subscription[CANCEL]:
+        parameters["cancel_at"] = ""
+    elif CANCEL in preview.changes.new:
         parameters[CANCEL] = preview.changes.new[CANCEL] == "true"
     elif "due" not in charges:
         return Blocked("not_renewed", Message("Stripe has not begun the billing period of that day yet."))
@@ -106,9 +116,25 @@ async def change_subscription(api: "StripeClient", call: Call, settings: StripeS
         parameters |= preview.proration
         if not charges["is_invoiced"]:  # Otherwise the change would stand even if its payment failed.
             parameters["payment_behavior"] = "pending_if_incomplete"
-    updated = await api.v1.subscriptions.update_async(subscription["id"], parameters, {"idempotency_key": call.key})
-    unclear = Indeterminate("unclear_answer", Message("Stripe answered, but the subscription is not as it should be."))
-    return _outcome_under_key(updated.to_dict(), call) or unclear
+    parameters["expand"] = ["latest_invoice"]
+    answer = await api.v1.subscriptions.update_async(subscription["id"], parameters, {"idempotency_key": call.key})
+    updated = answer.to_dict()
+    invoice = updated.get("latest_invoice") or {}
+    outcome = _outcome_under_key(updated | {"latest_invoice": invoice.get("id")}, call)
+    if isinstance(outcome, Done) and "due" in charges and invoice.get("id") != subscription.get("latest_invoice"):
+        return _compared_with_invoice(outcome, invoice, charges)
+    return outcome or Indeterminate(
+        "unclear_answer", Message("Stripe answered, but the subscription is not as it should be.")
+    )
+
+
+def _compared_with_invoice(done: Done, invoice: dict[str, Any], shown: dict[str, Any]) -> Done:
+    if (due := from_stripe(invoice["amount_due"], shown["currency"])) == shown["due"]:
+        return done
+    figures = {"id": invoice["id"], "due": due, "shown": shown["due"], "currency": shown["currency"]}
+    return replace(
+        done, notice=Message("Invoice {id} is for {due} {currency}, and Stripe's preview said {shown}.", **figures)
+    )
 
 
 async def find_change(api: "StripeClient", call: Call, settings: StripeSettings) -> Outcome:

@@ -33,11 +33,14 @@ class Ticket:
         return self.users.get(self.fields["requester_id"], {}).get("name")
 
     def _is_the_customers(self, event: dict[str, Any], author: int | None) -> bool:
-        if event["type"].startswith("Chat"):
-            return True
+        # A transcript does not say when its last message was written, so it counts only where the log was not read.
+        if event["type"].startswith("Chat") or (
+            author == SYSTEM and event["type"] in MESSAGES and is_by_chat(self.fields)
+        ):
+            return not self.conversation
         if event["type"] not in MESSAGES:
             return False
-        if author in (self.fields["requester_id"], SYSTEM):
+        if author == self.fields["requester_id"]:
             return True
         # The collaborators include colleagues who follow the ticket. And Zendesk may make an end user's mail private.
         if role := self.users.get(author or 0, {}).get("role"):

@@ -1,7 +1,7 @@
 """Erases one customer. The audit chain holds no text, so it stays valid."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -10,7 +10,8 @@ from django.db.models import Q
 
 from agents.models import Run
 from approvals import lifecycle
-from approvals.models import Proposal
+from approvals.checks.results import OF_THE_CUSTOMER
+from approvals.models import Kind, Proposal
 from approvals.tenant_config import TenantConfig, current_config
 from formats.ids import id_key
 from formats.mentions import Mentions
@@ -33,15 +34,26 @@ class Found:
     busy: list[str]  # What is not over yet, and so cannot be erased.
 
 
+def _verified_keys_of(key: str) -> Iterator[str]:
+    """A check may have replaced the id that the agent gave with the system's own, for the same customer."""
+    checked = Proposal.objects.filter(erased_at=None).exclude(customer_key__in=["", key]).exclude(check_results=[])
+    kinds = {kind.pk: kind for kind in Kind.objects.all()}
+    for row in checked.iterator():
+        is_disputed = any(result["check"].endswith(OF_THE_CUSTOMER) for result in row.check_results)
+        if id_key(kinds[row.kind_id].shape.keys(row.payload).customer) == key and not is_disputed:
+            yield row.customer_key
+
+
 def find(customer_id: str, also: Sequence[str]) -> Found:
     mentions, key = Mentions([customer_id, *also]), id_key(customer_id)
     # On another customer's card, a short number is far more likely an amount or a count.
     telling = Mentions([term for term in (customer_id, *also) if not SHORT_NUMBER.fullmatch(id_key(term))])
-    proposals = {row.pk: row for row in Proposal.objects.filter(customer_key=key)}
+    keys = {key, *_verified_keys_of(key)}
+    proposals = {row.pk: row for row in Proposal.objects.filter(customer_key__in=keys)}
     spellings = sorted({row.customer for row in proposals.values()})
     subjects = {(row.family, row.subject_key) for row in proposals.values() if row.subject}
     others = []
-    for row in Proposal.objects.filter(erased_at=None).exclude(customer_key=key).iterator():
+    for row in Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys).iterator():
         if row.customer:
             others += [row] if telling(row.payload, *(getattr(row, column) for column in TEXTS)) else []
         elif (row.family, row.subject_key) in subjects or mentions(*(getattr(row, column) for column in TEXTS)):

@@ -72,6 +72,8 @@ def _state_chip(card: Card) -> Chip:
             return Chip(_("Approved · waits until it can be checked"))
         case State.EXECUTING:
             return Chip(_("Sending…") if proposal.lease else _("No luck yet · trying again"))
+        case State.EXECUTED if proposal.error:
+            return Chip(_("Carried out, with a notice"), "warn")
         case State.EXECUTED if proposal.needs_attention:
             return Chip(_("It happened after all"), "warn")
         case State.EXECUTED if proposal.is_provisional:

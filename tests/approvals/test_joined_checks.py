@@ -8,7 +8,7 @@ from approvals.checks.asking import MOST_CALLS
 from approvals.models import Check
 from mehet.tenantfile.reading import FileError
 from tests.admin.pages import errors, one, submit, url
-from tests.approvals.support import codes, decided, followed, history, messages, standing
+from tests.approvals.support import ago, codes, decided, followed, history, messages, standing
 from tests.support.commands import command
 from tests.support.documents import refund
 from tests.support.targets import Reply
@@ -251,3 +251,49 @@ def test_the_admin_keeps_a_check_that_something_reads(build):
     assert "reads checks.booking" in errors(submit(boss, check, name="trip"))["__all__"]
     assert "Rule: Business" in boss.post(url(check, "delete"), {"post": "yes"}).text
     assert one(company, Check).name == "booking"
+
+
+def test_a_retry_never_shows_other_facts_than_it_would_send(trips, hook, records):
+    proposal = trips.approve(checked(trips, kind="trip"))
+    answer, hook.answer = hook.answer, lambda request: Reply(500) if request.method == "POST" else answer(request)
+    failed = decided(trips, "resolve", trips.work(proposal), outcome="failed", reason="Not there")
+    records["A"]["ref"] = "R2"
+    card = trips.check(decided(trips, "retry", failed))
+    assert (codes(card), trips.decide("approve", card).status_code) == (["unsendable"], 422)
+
+
+def test_a_check_that_joins_the_line_hides_no_change_in_another(trips, hook, records):
+    proposal, [kind] = trips.approve(checked(trips, kind="trip")), trips.document["kinds"]
+    more = GET | {"name": "more", "arguments": {"id": "'F1'"}, "holds": "true"}
+    trips.reconfigure(
+        kinds=[kind | {"checks": [*kind["checks"], more], "line": kind["line"] + " {checks.more.status}"}]
+    )
+    records["A"]["ref"] = "R2"
+    assert (trips.work(proposal)["state"], writes(hook)) == ("pending", [])
+
+
+def test_a_changed_fact_sets_off_no_further_run(trips, records):
+    card, records["A"]["ref"] = checked(trips, kind="trip"), "R2"
+    changed = trips.check(decided(trips, "recheck", card))
+    assert (changed["version"], trips.row(changed).check_at) == (2, None)
+
+
+def test_retry_after_paces_the_checks(build, records):
+    company, records["F2"] = build(), Reply(429, None, {"Retry-After": "600"})
+    assert company.row(checked(company)).check_at > ago(seconds=-590)
+
+
+def test_another_customer_stays_a_warning_through_an_outage(build, records):
+    company = build([BOOKING])
+    approved, records["A"] = company.approve(checked(company, customer_id="U9")), Reply(503)
+    assert codes(company.work(approved)) == ["check_failed"]
+    records["A"] = RECORDS["A"]
+    assert company.work(approved, skip_wait=True)["state"] == "executed"
+
+
+@pytest.mark.parametrize(("claim", "is_erased"), [("anna@example.com", True), ("bela@example.com", False)])
+def test_erasure_by_the_agents_name_for_a_customer_reaches_them_and_nobody_else(build, claim, is_erased):
+    company = build([BOOKING | {"customer_id": "[facts.user, 'anna@example.com']"}])
+    done = company.work(company.approve(checked(company, customer_id=claim)))
+    command("erase", company.slug, claim, "--yes")
+    assert bool(company.row(done).erased_at) == is_erased

@@ -98,7 +98,12 @@ def test_after_a_lost_reply_a_refusal_by_the_poll_is_unknown(build, hook):
 
 @pytest.mark.parametrize(
     "reply",
-    [DROP, Reply(200, {}), Reply(200, b"<html>"), *(Reply(status, PAID.body) for status in (401, 404, 429, 500))],
+    [
+        DROP,
+        Reply(200, {}),
+        Reply(200, b"<html>"),
+        *(Reply(status, PAID.body) for status in (400, 401, 404, 409, 429, 500)),
+    ],
 )
 def test_an_answer_that_settles_nothing_is_asked_again(erp, hook, reply):
     waiting = polled(erp, hook, accepted(erp, hook), reply)
@@ -132,9 +137,10 @@ def test_a_location_elsewhere_is_never_followed(erp, hook, location):
     assert (erp.look_up(unknown)["state"], len(hook.requests)) == ("unknown", 1)
 
 
-def test_a_connection_that_has_moved_sends_no_credentials_to_the_old_address(erp, hook):
-    proposal = accepted(erp, hook)
-    erp.reconfigure(connections=[erp.document["connections"][0] | {"url": "http://127.0.0.1:1/api"}])
+@pytest.mark.parametrize("poll", [None, {"tool": "get_job", "arguments": {"id": "reply.body.job"}}])
+def test_a_connection_that_has_moved_is_not_polled(build, hook, poll):
+    proposal = accepted(erp := build(poll=poll), hook)
+    erp.reconfigure(connections=[erp.document["connections"][0] | {"url": f"{hook.url}/other"}])
     assert (erp.look_up(proposal)["state"], len(hook.requests)) == ("executing", 1)
 
 
@@ -192,3 +198,14 @@ def test_a_worker_that_dies_before_it_records_the_202_leaves_it_unknown(erp, hoo
 def test_a_wrong_setting_is_refused_by_name(build, outcome, cause):
     with pytest.raises(FileError, match=cause):
         build(**outcome)
+
+
+def test_the_errors_of_a_graphql_poll_are_no_refusal(build, hook):
+    company = build(refused="has(reply.body.errors)", poll={"tool": "get_job", "arguments": {"id": "reply.body.job"}})
+    [erp] = company.document["connections"]
+    job = {"request": "POST /graphql", "graphql": "query($id: ID!) { job(id: $id) { state } }"}
+    company.reconfigure(connections=[erp | {"operations": erp["operations"] | {"get_job": job}}])
+    assert (
+        polled(company, hook, accepted(company, hook), Reply(200, {"errors": [{"message": "No"}]}))["state"]
+        == "executing"
+    )

@@ -235,7 +235,7 @@ def test_joining_the_missing_team_completes_no_approval(new_company):
 
 def test_the_number_of_queries_does_not_grow_with_the_rules(new_company):
     def queries(count):
-        rules = [WARN | {"name": f"W{n}"} for n in range(count)]
+        rules = [WARN | {"name": f"W{n}", "warn": f"Look {n} times."} for n in range(count)]
         rules += [{"name": f"T{n}", "require": {"team": "finance"}} for n in range(count)]
         company = new_company()
         members = [each | {"teams": ["finance"]} for each in company.document["members"]]

@@ -115,7 +115,18 @@ def test_a_mutation_that_reports_errors_is_not_executed(graph, hook, body):
     assert graph.work(proposal)["state"] == "unknown"
 
 
-@pytest.mark.parametrize("body", [{}, {"data": None}, {"data": {"pay": None}}, b""])
+@pytest.mark.parametrize(
+    "body",
+    [
+        {},
+        b"",
+        {"data": None},
+        *(
+            {"data": {"pay": each}}
+            for each in (None, False, {"refund": None, "userErrors": []}, {"__typename": "NoFundsError"})
+        ),
+    ],
+)
 def test_a_mutation_without_a_result_is_not_executed(graph, hook, body):
     proposal = graph.approve(graph.check(graph.submit(refund("5"))))
     hook.script.extend([Reply(200, {"data": {"order": {"paid": 100}}}), Reply(200, body)])
@@ -167,3 +178,16 @@ def test_a_wrong_operation_is_refused_by_name(build, operation, options, cause):
 )
 def test_retry_after_may_have_decimals(header, seconds):
     assert seconds_to_wait(header) == seconds
+
+
+@pytest.mark.parametrize(
+    ("action", "other"),
+    [
+        ("POST /orders/{id}/refunds", {"request": "POST /orders/{id}", "allow_slashes": True}),
+        ({"request": "POST /orders/{id}/refunds", "allow_slashes": True}, "POST /orders/{a}/{b}/refunds"),
+        ("POST /orders/{id}/refunds", {"request": "POST /orders/{id}/refunds", "graphql": "{ a }"}),
+    ],
+)
+def test_neither_slashes_nor_a_dummy_query_lead_to_the_action(build, action, other):
+    with pytest.raises(FileError, match="carries out refund"):
+        build({"refund": action, "other": other}, writes={"erp__other": "allow"})

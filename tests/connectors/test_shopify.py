@@ -1,14 +1,15 @@
 import pytest
 from django.utils import timezone
+from graphql import GraphQLError
 
 from connectors.outcomes import Done
 from connectors.shopify import queries
 from mehet.tenantfile.reading import FileError
 from tenants.models import Connection
 from tests.admin.pages import one
-from tests.approvals.support import ago, claim_after_checks, decided, lapse, messages
+from tests.approvals.support import ago, claim_after_checks, codes, decided, lapse, messages
 from tests.support.documents import refund
-from tests.support.fake_shopify import THROTTLED, FakeShopify, validated
+from tests.support.fake_shopify import CUSTOMER, THROTTLED, FakeShopify, validated
 from tests.support.fake_stripe import lost_reply, lost_request, turned_away
 from tests.support.targets import Reply
 
@@ -79,7 +80,7 @@ def test_a_split_payment_goes_back_to_the_gift_card_first_and_within_what_each_h
     order = store.order("#2", shopify_payments="80.0", gift_card="20.0")
     store.transact(order, "SALE", "paypal", "100.0", "FAILURE")
     store.transact(order, "REFUND", "gift_card", "5.0", "PENDING", order["transactions"][1])
-    assert messages(checked(shop, "95.01", "#2")) == ["Only €95.00 is refundable"]
+    assert messages(checked(shop, "95.01", "#2"))[-1] == "Only €95.00 is refundable"
     assert (attempted(shop, "50", "#2")["state"], store.paid_back) == (
         "executed",
         [("gift_card", "15.00"), (CARD, "35.00")],
@@ -106,13 +107,35 @@ def test_another_customer_and_a_dispute_are_warned_of(shop, store):
     ]
 
 
-def test_more_than_is_left_is_never_sent(shop, store):
-    failed = attempted(shop, "200.01")
-    assert (failed["state"], failed["error"]["message"], store.inputs) == (
-        "failed",
-        "Only 200.00 EUR is refundable",
-        [],
+def test_more_than_is_left_cannot_be_approved_until_it_is_edited(shop, store):
+    card = checked(shop, "200.01")
+    assert shop.decide("approve", card).status_code == 422
+    assert shop.work(shop.approve(shop.check(decided(shop, "edit", card, amount="200"))))["state"] == "executed"
+
+
+@pytest.mark.parametrize("spellings", [("#1047", "5000000000"), ("gid://shopify/Order/5000000000", "1047")])
+def test_an_orders_name_and_its_id_are_one_subject(shop, store, spellings):
+    store.orders["gid://shopify/Order/5000000000"]["customer"] = None
+    first, second = attempted(shop, "50", spellings[0]), checked(shop, "49", spellings[1])
+    assert (first["state"], codes(second), shop.row(second).subject_total_minor) == ("executed", ["duplicate"], 9900)
+
+
+def test_a_manual_payment_is_only_recorded_and_goes_to_a_person(shop, store):
+    store.order("#2", manual="80.0")
+    unknown = shop.look_up(attempted(shop, "50", "#2"))
+    assert (unknown["state"], unknown["error"]["code"], codes(unknown)) == (
+        "unknown",
+        "manual_payment",
+        ["check_failed"],
     )
+
+
+def test_a_store_that_withholds_its_customers_can_still_refund(shop, store):
+    def denied(info):
+        raise GraphQLError("Not approved for names.", extensions={"code": "ACCESS_DENIED"})
+
+    store.order("#2")["customer"] = CUSTOMER | {"displayName": denied}
+    assert attempted(shop, "50", "#2")["state"] == "executed"
 
 
 @pytest.mark.parametrize("reply", [Reply(200, THROTTLED), Reply(429, {"errors": "Slow down"}, {"Retry-After": "20.0"})])

@@ -437,3 +437,12 @@ def test_the_uncaptured_rest_of_a_payment_is_no_refund(shop, stripe, booking, re
         stripe.add_refund("ch_1", units)
     facts = one(shop, Connection).connector.read(Call(tool="get_payment", arguments={"id": "pi_1"})).result
     assert (facts["refunded"], facts["refundable"]) == expected
+
+
+def test_a_refund_that_waits_for_the_merchants_balance_needs_attention_until_it_is_paid(shop, stripe):
+    stripe.new_status = "pending"
+    done = attempted(shop)
+    stripe.refunds[0]["pending_reason"] = "insufficient_funds"
+    assert (shop.look_up(done)["state"], "your balance covers it" in shop.page("attention/").text) == ("executed", True)
+    stripe.refunds[0]["status"] = "succeeded"
+    assert (shop.look_up(done)["error"], shop.row(done).needs_attention) == (None, False)

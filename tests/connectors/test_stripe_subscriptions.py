@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from tests.approvals.support import claim_after_checks, codes, decided, history, lapse, messages, standing
-from tests.support.documents import contract_change
+from tests.support.documents import contract_change, member
 from tests.support.fake_stripe import KEY, error, lost_reply, lost_request, turned_away
 from tests.support.fake_stripe_billing import DAY, FakeBilling
 
@@ -58,6 +58,9 @@ def test_what_is_charged_is_what_the_card_showed(shop, stripe):
         (UPGRADE, {"status": "trialing"}, "Nothing charged today, then €90.00 a month"),
         (UPGRADE, {"collection_method": "send_invoice"}, "€30.00 invoiced today, then €90.00 a month"),
         (UPGRADE, {"cancel_at_period_end": True}, "€30.00 charged today, then it ends as planned"),
+        (UPGRADE, {"cancel_at": 2 * 10**9}, "€30.00 charged today, then it ends as planned"),
+        (UPGRADE, {"default_payment_method": {"type": "sepa_debit"}}, "€30.00 invoiced today, then €90.00 a month"),
+        ({"cancel_at_period_end": (True, False)}, {"cancel_at": 2 * 10**9}, "Renews as before"),
         (CANCEL, {}, r"Ends on \d+ \w+ \d{4}"),
         ({"cancel_at_period_end": ("True", "false")}, {"cancel_at_period_end": True}, "Renews as before"),
     ],
@@ -184,3 +187,40 @@ def test_among_several_items_the_old_price_picks_one(shop, stripe):
     stripe.subscription["items"]["data"].insert(0, stripe.item | {"id": "si_2", "price": {"id": "price_addon"}})
     assert "several items" in checked(shop, {"quantity": (3, 4)})["decisions"][0]["reason"]
     assert attempted(shop)["state"] == "executed"
+
+
+def test_a_charge_that_the_preview_could_not_foresee_is_warned_of_and_then_reported(shop, stripe):
+    stripe.unbilled = [{"period": {"start": 0}, "parent": {"invoice_item_details": {"invoice_item": "ii_1"}}}]
+
+    def dearer(execute):
+        stripe.balance = -500
+        return execute()
+
+    stripe.mishaps.append(dearer)
+    done = attempted(shop)
+    assert (done["state"], messages(done)) == (
+        "executed",
+        ["The preview includes other unbilled items, so the charge may differ"],
+    )
+    assert "Invoice in_1 is for 35.00 EUR" in shop.page("attention/").text
+
+
+def test_an_amount_below_the_charge_does_not_pass_a_limit_in_silence(shop):
+    assert codes(checked(shop, amount="1", currency="EUR")) == ["understated_amount"]
+    assert "understated_amount" not in codes(checked(shop, amount="30", currency="EUR"))
+    shop.reconfigure(members=[member("lead", limits={"EUR": "10"})])
+    assert "understated_amount" in codes(checked(shop))
+
+
+def test_a_retry_whose_charge_has_moved_says_so_instead_of_failing_again(shop, stripe):
+    stripe.mishaps.append(lost_request)
+    waiting, stripe.balance = attempted(shop), 1000
+    failed = decided(shop, "resolve", shop.work(waiting, skip_wait=True), outcome="failed", reason="Not in Stripe")
+    card = shop.check(decided(shop, "retry", failed))
+    assert ("sent once with other facts" in messages(card)[0], shop.decide("approve", card).status_code) == (True, 422)
+
+
+def test_a_price_that_stripe_lacks_is_named(shop):
+    assert messages(checked(shop, {"price": ("price_basic", "price_por")})) == [
+        "Not checked. Stripe has no fixed recurring price price_por."
+    ]

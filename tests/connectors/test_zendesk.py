@@ -236,7 +236,8 @@ def test_testing_the_connection_tries_the_secret_and_not_a_token_kept_from_befor
 @pytest.mark.parametrize(
     ("event", "setup", "is_the_customers"),
     [
-        ({"type": "Comment", "author_id": -1, "public": False}, {}, True),
+        ({"type": "Comment", "author_id": -1, "public": False}, {"from_messaging_channel": True}, True),
+        ({"type": "Comment", "author_id": -1, "public": False}, {}, False),
         ({"type": "FacebookComment", "author_id": CUSTOMER}, {}, True),
         ({"type": "ChatStartedEvent"}, {}, True),
         ({"type": "Comment", "author_id": COPIED, "public": False}, {}, False),
@@ -249,8 +250,8 @@ def test_testing_the_connection_tries_the_secret_and_not_a_token_kept_from_befor
 def test_the_customers_message_stops_the_closure_and_a_colleagues_does_not(
     desk, zendesk, event, setup, is_the_customers
 ):
-    approved = desk.approve(checked(desk))
     zendesk.ticket |= setup
+    approved = desk.approve(checked(desk))
     zendesk.users = [{"id": COPIED, "role": setup["role"]}] if "role" in setup else []
     zendesk.comment(AGENT)
     zendesk.audits[-1]["events"] = [event]

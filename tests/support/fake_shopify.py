@@ -71,6 +71,7 @@ class FakeShopify(HttpTarget):
         number = sum(len(each["transactions"]) for each in self.orders.values()) + 1
         money = {"presentmentMoney": {"amount": amount, "currencyCode": order["presentmentCurrencyCode"]}}
         transaction = {"id": f"gid://shopify/OrderTransaction/{number}", "kind": kind, "gateway": gateway}
+        transaction["manualPaymentGateway"] = gateway == "manual"
         order["transactions"].append(transaction | {"status": status, "amountSet": money, "parentTransaction": parent})
         return order["transactions"][-1]
 
@@ -107,7 +108,7 @@ class FakeShopify(HttpTarget):
             "currentAppInstallation": {"accessScopes": [{"handle": each} for each in self.scopes]},
         }
         result = graphql.execute(schema(), validated(body["query"]), root, variable_values=body["variables"])
-        assert not result.errors, result.errors
+        assert all(each.extensions for each in result.errors or []), result.errors
         return Reply(200, result.formatted)
 
     def _search(self, query):

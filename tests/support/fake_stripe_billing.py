@@ -45,6 +45,7 @@ class FakeBilling(FakeStripe):
         self.subscription |= {"items": {"object": "list", "data": [self.item]}, "metadata": {}, "pending_update": None}
         self.subscription |= {"customer": "cus_1", "cancel_at_period_end": False, "latest_invoice": "in_0"}
         self.subscription["collection_method"] = "charge_automatically"
+        self.unbilled = []
         self.invoices, self.card_works, self.balance = {}, True, 0
 
     @property
@@ -64,7 +65,7 @@ class FakeBilling(FakeStripe):
             self.subscription["metadata"] |= pending["metadata"]
 
     def answer(self, request):
-        url, form = urlsplit(request.path), dict(parse_qsl(request.body.decode()))
+        url, form = urlsplit(request.path), dict(parse_qsl(request.body.decode(), keep_blank_values=True))
         match request.method, *url.path.split("/")[2:]:
             case "GET", "subscriptions", "sub_1":
                 customer = {"customer": {"id": "cus_1", "name": "Example Books", "metadata": {"customer_id": "C-1"}}}
@@ -89,7 +90,7 @@ class FakeBilling(FakeStripe):
         assert start <= at < end, "Stripe prorates only within the current period."
         before, after = (each["price"]["unit_amount"] * each["quantity"] for each in (self.item, new))
         total = round((after - before) * (end - at) / (end - start))
-        lines = {"object": "list", "data": [{"period": {"start": at, "end": end}}]}
+        lines = {"object": "list", "data": [{"period": {"start": at, "end": end}}, *self.unbilled]}
         return {"total": total, "amount_due": max(total - self.balance, 0), "lines": lines}
 
     def _preview(self, form):
@@ -111,7 +112,9 @@ class FakeBilling(FakeStripe):
         waits = form.get("payment_behavior") == "pending_if_incomplete"
         assert _names(form) <= (WITH_PENDING_UPDATES if waits else SubscriptionUpdateParams.__annotations__.keys())
         metadata = {"mehet_key": form["metadata[mehet_key]"]}
-        if "cancel_at_period_end" in form:
+        if "cancel_at" in form:
+            self.subscription["cancel_at"] = None
+        elif "cancel_at_period_end" in form:
             self.subscription["cancel_at_period_end"] = form["cancel_at_period_end"].lower() == "true"
         else:
             new, name = self._new_item(form, "items"), f"in_{len(self.invoices) + 1}"
@@ -120,7 +123,11 @@ class FakeBilling(FakeStripe):
             self.subscription["latest_invoice"] = name
             if waits and not self.card_works:
                 self.subscription["pending_update"] = {"subscription_items": [new], "metadata": metadata}
-                return Reply(200, self.subscription)
+                return self._with_invoice()
             self.item |= new
         self.subscription["metadata"] |= metadata
-        return Reply(200, self.subscription)
+        return self._with_invoice()
+
+    def _with_invoice(self):
+        name = self.subscription["latest_invoice"]
+        return Reply(200, self.subscription | {"latest_invoice": self.invoices.get(name, {"id": name})})
