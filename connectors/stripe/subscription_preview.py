@@ -41,7 +41,7 @@ class Preview:
         usual = (self.subscription["customer"].get("invoice_settings") or {}).get("default_payment_method")
         method = self.subscription.get("default_payment_method") or usual or {}
         is_debit = method.get("type", "").endswith(("_debit", "_bank_account"))
-        return is_debit or self.subscription["collection_method"] == "send_invoice"
+        return bool(is_debit or self.subscription["collection_method"] == "send_invoice")
 
     @property
     def proration(self) -> dict[str, Any]:
