@@ -1,4 +1,4 @@
-"""Tells an agent that its proposal has settled, at least once."""
+"""Tells an agent that its proposal has settled or has a question, at least once."""
 
 from datetime import timedelta
 from typing import Any
@@ -33,10 +33,18 @@ def dispatch(tenant_id: int, agent_id: int, callback_id: UUID | str) -> None:
 
 
 def note_settling(proposal: Proposal, **kwargs: Any) -> None:
-    """Runs in the transaction that settles it, so that no crash can fall between the two."""
-    if proposal.is_settled and sql.run(HAS_CALLBACK, [proposal.proposer_id]):
-        data = in_english(proposal, current_config(proposal.tenant_id))
-        body = webhook.message("proposal.settled", data)
+    if proposal.is_settled:
+        _note("proposal.settled", proposal)
+
+
+def note_question(proposal: Proposal, **kwargs: Any) -> None:
+    _note("proposal.question", proposal)
+
+
+def _note(event_type: str, proposal: Proposal) -> None:
+    """Runs in the transaction of the change, so that no crash can fall between the two."""
+    if sql.run(HAS_CALLBACK, [proposal.proposer_id]):
+        body = webhook.message(event_type, in_english(proposal, current_config(proposal.tenant_id)))
         callback = Callback(tenant_id=proposal.tenant_id, agent_id=proposal.proposer_id, proposal=proposal, body=body)
         callback.save(force_insert=True)
         dispatch(callback.tenant_id, callback.agent_id, callback.pk)

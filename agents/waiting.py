@@ -1,4 +1,4 @@
-"""Wakes the requests of this process that wait for a proposal's outcome, or for a hosted run's next event."""
+"""Wakes the requests of this process that wait for a proposal's outcome or question, or for a hosted run's next event."""
 
 import asyncio
 import logging
@@ -9,8 +9,9 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from channels.layers import get_channel_layer
+from django.db.models import Q
 
-from approvals.models import OUTCOMES, Proposal
+from approvals.models import OUTCOMES, Proposal, State
 from infra import push
 from infra.db.threads import DatabaseThreads
 
@@ -37,7 +38,7 @@ def announce(awaited: UUID | int) -> None:
 
 
 def follow_proposal(proposal: Proposal, **kwargs: Any) -> None:
-    if proposal.has_outcome:
+    if proposal.has_outcome or proposal.has_open_question:
         announce(proposal.pk)
 
 
@@ -65,7 +66,9 @@ def release_all() -> None:
 def _overlooked(ids: list[str]) -> list[str]:
     """Runs have no cheap test, so theirs are all woken."""
     runs = {each for each in ids if each.isdecimal()}
-    ended = Proposal.of_all_tenants().filter(pk__in=set(ids) - runs, state__in=OUTCOMES)
+    ended = Proposal.of_all_tenants().filter(
+        Q(state__in=OUTCOMES) | Q(state=State.PENDING, is_asked=True), pk__in=set(ids) - runs
+    )
     return [*runs, *map(str, ended.values_list("pk", flat=True))]
 
 

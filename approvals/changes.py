@@ -40,6 +40,9 @@ Verb = Literal[
     "unknown",
     "retried",
     "resolved",
+    "supplemented",
+    "asked",
+    "answered",
     "noted",
     "passed",
     "erased",
@@ -59,6 +62,11 @@ class Changes(TypedDict, total=False):
     original_payload: dict[str, Any] | None
     rationale: str
     evidence: list[dict[str, str]]
+    attachments: list[dict[str, Any]]
+    conversation: list[dict[str, Any]]
+    questions: list[dict[str, Any]]
+    is_asked: bool
+    is_revised: bool
     metadata: dict[str, Any]
     subject: str
     customer: str

@@ -1,8 +1,9 @@
-"""Turns what a supervisor typed into a new payload."""
+"""Turns what a supervisor typed, or what an agent revised, into a new payload."""
 
 import copy
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -103,3 +104,30 @@ def edited_payload(kind: Kind, payload: Payload, typed: Mapping[str, str]) -> Pa
             del holder[last]
     Invalid.raise_any(faults(edited))
     return kind.shape.validate(edited)
+
+
+def _at(payload: Payload, path: tuple[str | int, ...]) -> Any:
+    value: Any = payload
+    with suppress(LookupError, TypeError):
+        for step in path:
+            value = value[step]
+        return value
+    return None
+
+
+def revised_payload(kind: Kind, payload: Payload, given: Payload) -> Payload:
+    """An agent's new payload, which may differ only where a supervisor's edit could."""
+    revised, allowed = kind.validated(given), copy.deepcopy(payload)
+    for term in kind.editable_terms(payload):
+        *parents, last = term.path
+        holder = _at(allowed, tuple(parents))
+        holder[last] = _at(revised, term.path)
+    fixed = sorted(name for name in allowed.keys() | revised.keys() if allowed.get(name) != revised.get(name))
+    Invalid.raise_any((name, "This cannot be revised. Withdraw the proposal, and make another.") for name in fixed)
+    return revised
+
+
+def changed_terms(kind: Kind, before: Payload, after: Payload) -> list[tuple[Term, Any]]:
+    """Each term that differs, as it is now, and what it was."""
+    terms = kind.shape.terms(after)
+    return [(term, _at(before, term.path)) for term in terms if _at(before, term.path) != term.value]

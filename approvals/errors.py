@@ -24,6 +24,10 @@ class Conflict(Refusal):
     status = HTTPStatus.CONFLICT
 
 
+class TooLarge(Refusal):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
 class TooMany(Refusal):
     status = HTTPStatus.TOO_MANY_REQUESTS
 

@@ -30,6 +30,22 @@ class DecisionOut(BaseModel):
     at: datetime
 
 
+class AttachmentOut(BaseModel):
+    id: UUID
+    name: str
+    content_type: str = Field(description="As Mehet judged it from the content.")
+    size: int
+
+
+class QuestionOut(BaseModel):
+    id: int
+    text: str
+    by: str = Field(description="The supervisor's e-mail address.")
+    at: datetime
+    answer: str | None
+    answered_at: datetime | None
+
+
 class ProposalOut(BaseModel):
     id: UUID
     kind: str
@@ -40,6 +56,11 @@ class ProposalOut(BaseModel):
     line: str = Field(description="The sentence on the supervisor's card.")
     payload: dict[str, Any]
     original_payload: dict[str, Any] | None = Field(description="Null unless a supervisor edited the payload.")
+    rationale: str
+    evidence: list[dict[str, str]]
+    attachments: list[AttachmentOut]
+    conversation: list[dict[str, str | None]]
+    questions: list[QuestionOut] = Field(description="The last is open if it has no answer and the state is pending.")
     flags: list[Notice] = Field(description="The warnings on the card.")
     approvals_needed: int
     decisions: list[DecisionOut]
@@ -91,6 +112,11 @@ def represent(proposal: Proposal, config: TenantConfig) -> ProposalOut:
         line=str(config.line_of(proposal)),
         payload=proposal.payload,
         original_payload=proposal.original_payload,
+        rationale=proposal.rationale,
+        evidence=proposal.evidence,
+        attachments=proposal.attachments,
+        conversation=proposal.conversation,
+        questions=proposal.questions,
         flags=distinct(proposal.flags),
         approvals_needed=proposal.approvals_needed,
         decisions=decisions_of(proposal, config),

@@ -53,6 +53,9 @@ class TenantConfig:
         for member_id, team_id in Member.objects.filter(teams__isnull=False).values_list("pk", "teams"):
             self._teams_of.setdefault(member_id, set()).add(team_id)
         self.suspended = dict(Principal.objects.filter(is_suspended=True).values_list("pk", "name"))
+        self.answering = set(
+            Principal.objects.filter(answers_questions=True, is_active=True).values_list("pk", flat=True)
+        )
         self.lookups = {lookup.kind_id: lookup for lookup in Lookup.objects.select_related("connection")}
         self._checks = [
             _built_in_check(kind, **built_in)

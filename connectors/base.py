@@ -109,6 +109,10 @@ class Connector(ABC):
         """Why the action could never be sent, where that is known without asking."""
         return ""
 
+    def messages_in(self, facts: Any) -> list[dict[str, str]]:
+        """What a read's answer holds of the talk with the customer, each with `from`, `text` and `at`."""
+        return []
+
     def secrets(self) -> list[str]:
         credentials = self.connection.credentials
         secrets = [*credentials.values(), *keys_in(self.connection.url)]

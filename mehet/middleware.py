@@ -20,9 +20,8 @@ def content_security_policy(get_response: Handler) -> Handler:
         response = get_response(request)
         # Browsers hold a form's redirects to form-action too, and signing in may lead to the identity provider.
         forms = "" if request.path.startswith("/accounts/") else "; form-action 'self'"
-        response.headers["Content-Security-Policy"] = (
-            THEMED_POLICY if request.path.startswith(THEMED) else POLICY
-        ) + forms
+        policy = THEMED_POLICY if request.path.startswith(THEMED) else POLICY
+        response.headers.setdefault("Content-Security-Policy", policy + forms)
         return response
 
     return middleware

@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 
 from pages.account import preferences, stand_ins
 from pages.exports import views
-from pages.queue import decide, lists, proposal
+from pages.queue import attachments, decide, lists, proposal
 from pages.reports import insights, usage
 
 urlpatterns = [
@@ -17,6 +17,7 @@ urlpatterns = [
     path("away/<int:stand_in_id>/end", stand_ins.end, name="end_stand_in"),
     path("", include("pages.runs.urls")),
     path("preferences/", preferences.page, name="preferences"),
+    path("attachments/<uuid:attachment_id>", attachments.serve, name="attachment"),
     path("proposals/<uuid:proposal_id>/", proposal.page, name="proposal"),
     *(
         path(f"proposals/<uuid:proposal_id>/{action}", decide.decide, {"action": action}, name=action)

@@ -31,7 +31,7 @@ def _secret_of(request: HttpRequest) -> str:
 class AgentAdmin(ConfigurationAdmin):
     deletable = False
     fieldsets = [
-        (None, {"fields": ["name", "callback", "is_suspended", "is_active"]}),
+        (None, {"fields": ["name", "callback", "answers_questions", "is_suspended", "is_active"]}),
         (_("What it may do"), {"fields": ["kinds", "reads", "writes"]}),
         (
             _("Limits"),
@@ -44,6 +44,7 @@ class AgentAdmin(ConfigurationAdmin):
                     ("steps_per_run", "steps_per_hour"),
                     ("cost_per_run", "cost_per_day"),
                     ("requests_per_minute", "pending_proposals"),
+                    "upload_mib_per_day",
                 ],
             },
         ),

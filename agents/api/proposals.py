@@ -1,5 +1,5 @@
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -13,12 +13,14 @@ from agents.api import parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
 from agents.api.long_poll import HeldResponse
-from agents.api.schemas import KindList, KindOut, ProposalIn, ProposalPage, submission_documentation
+from agents.api.schemas import KindList, KindOut, ProposalIn, ProposalPage, body_documentation, submission_documentation
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals import lifecycle
+from approvals.case import Answer
 from approvals.errors import Invalid, NotAllowed
 from approvals.kinds import BUILT_IN
+from approvals.kinds.base import inlined
 from approvals.models import Kind, Proposal, State
 from approvals.paging import NEWEST_FIRST
 from approvals.schemas import ProposalOut, represent
@@ -44,7 +46,7 @@ def _kind_named(name: str, agent: Agent, config: TenantConfig) -> Kind:
 @router.post(
     "/proposals",
     summary="Submit a proposal",
-    response=answers({201: ProposalOut, 200: ProposalOut}, 400, 403, 413, 422),
+    response=answers({201: ProposalOut, 200: ProposalOut}, 400, 403, 409, 413, 422),
     openapi_extra=submission_documentation(),
 )
 @in_agents_tenant
@@ -57,7 +59,7 @@ def submit_proposal(request: AgentRequest) -> HttpResponse:
     submission = lifecycle.Submission(
         payload=body.payload,
         rationale=body.rationale or "",
-        evidence=[item.model_dump() for item in body.evidence or []],
+        **body.as_stored(),
         metadata=body.metadata or {},
         expires_in=body.expires_in,
         after=body.after,
@@ -96,12 +98,15 @@ def get_proposal(
     request: AgentRequest,
     id: UUID,
     wait: Annotated[float, Query(ge=0, le=waiting.LONGEST_WAIT, description="Seconds to wait for an outcome.")] = 0,
+    until: Annotated[
+        Literal["outcome", "question"], Query(description="With question, an open one ends the wait too.")
+    ] = "outcome",
 ) -> HttpResponse:
     """With `wait`, the answer is held until the proposal is settled or unknown, or the time is up."""
     changed = waiting.watch(id) if wait else None
     proposal = _own(request.auth).get(pk=id)
     body = represent(proposal, config_of(request.auth.tenant))
-    if changed is None or proposal.has_outcome:
+    if changed is None or proposal.has_outcome or (until == "question" and proposal.has_open_question):
         return as_json(body)
     return HeldResponse(body.model_dump_json(), changed=changed, seconds=wait)
 
@@ -113,6 +118,23 @@ def get_proposal(
 def withdraw_proposal(request: AgentRequest, id: UUID) -> HttpResponse:
     """Only while it is pending."""
     return as_json(represent(lifecycle.withdraw(request.auth, id), config_of(request.auth.tenant)))
+
+
+@router.post(
+    "/proposals/{uuid:id}/answer",
+    summary="Answer a supervisor's question",
+    response=answers({200: ProposalOut}, 400, 403, 404, 409, 413, 422),
+    openapi_extra=body_documentation("application/json", inlined(Answer.model_json_schema())),
+)
+@in_agents_tenant
+def answer_question(request: AgentRequest, id: UUID) -> HttpResponse:
+    """Only while the proposal is pending and has an open question."""
+    try:
+        given = Answer.model_validate(parsing.json_body(request))
+    except ValidationError as error:
+        raise Invalid.of(error) from error
+    config = config_of(request.auth.tenant)
+    return as_json(represent(lifecycle.answer(request.auth, config, id, given), config))
 
 
 @router.get("/kinds", summary="List what you may propose", response=answers({200: KindList}), by_alias=True)

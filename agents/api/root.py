@@ -7,7 +7,7 @@ from ninja.errors import AuthenticationError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
 from agents import problems
-from agents.api import hosted, proposals, runs
+from agents.api import attachments, hosted, proposals, runs
 from agents.api.auth import AgentKey
 from agents.models import Run
 from agents.problems import CONTENT_TYPE, problem
@@ -37,6 +37,7 @@ api = Api(
     urls_namespace="api",
 )
 api.add_router("", proposals.router)
+api.add_router("", attachments.router)
 api.add_router("", runs.router)
 api.add_router("", hosted.router)
 

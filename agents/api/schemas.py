@@ -3,22 +3,17 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
+from approvals.case import Case
 from approvals.kinds import BUILT_IN
 from approvals.kinds.base import inlined
-from approvals.kinds.fields import Message, Name, Strict, text_of_at_most
+from approvals.kinds.fields import Message, text_of_at_most
 from approvals.schemas import ProposalOut
 
 
-class Evidence(Strict):
-    label: Name
-    url: Annotated[str, text_of_at_most(2000), Field(description="Only an http(s) address is shown as a link.")]
-
-
-class ProposalIn(Strict):
+class ProposalIn(Case):
     kind: Annotated[str, text_of_at_most(100), Field(description="One of the names that GET /kinds lists.")]
     payload: dict[str, Any] = Field(description="Follows the kind's JSON Schema.")
     rationale: Message | None = Field(None, description="Shown to the supervisor as your own words.")
-    evidence: Annotated[list[Evidence], Field(max_length=20)] | None = None
     expires_in: Annotated[int, Field(gt=0, strict=True)] | None = Field(
         None, description="Seconds. More than the kind allows is cut down to that."
     )
@@ -58,3 +53,7 @@ def submission_documentation() -> dict[str, Any]:
             for name, description in headers.items()
         ],
     }
+
+
+def body_documentation(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from agents.access.grants import granted_kinds
 from agents.gateway import discovery
-from agents.gateway.tools import ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
+from agents.gateway.tools import AnswerQuestion, ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
 from agents.models import Agent, Grant
 from approvals.tenant_config import config_of
 from connectors.outcomes import CallError
@@ -28,7 +28,7 @@ class Access:
             if tool and tool.offered is not None:
                 offers.append(Held(tool) if mode == Grant.Mode.APPROVAL else Relayed(tool, is_read=mode == "read"))
         if any(isinstance(offer, Propose | Held) for offer in offers):
-            offers.append(GetProposal())
+            offers += [GetProposal(), *([AnswerQuestion()] if agent.answers_questions else [])]
         self.offers = {offer.name: offer for offer in offers}
 
     def _granted_tools(self) -> dict[str, tuple[Connection, str, str]]:
@@ -47,6 +47,9 @@ class Access:
             for connection, tool, mode in granted
             if not self.config.kind_behind(connection, tool)
         }
+
+    def is_read(self, name: str) -> bool:
+        return name in self.granted and self.granted[name][2] == "read"
 
     def is_direct_write(self, name: str) -> bool:
         return name in self.granted and self.granted[name][2] == Grant.Mode.ALLOW

@@ -43,3 +43,9 @@ def without_header_marks(schema: Any) -> Any:
         return schema
     marks = [name for name, value in schema.items() if name == "x-mcp-header" and isinstance(value, str)]
     return {name: without_header_marks(value) for name, value in schema.items() if name not in marks}
+
+
+def without_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic's schema for an optional field, as a plain one. Some model providers take no union with null."""
+    inner = next((each for each in schema.get("anyOf", []) if each.get("type") != "null"), {})
+    return dict(inner) | {name: value for name, value in schema.items() if name not in ("anyOf", "default", "title")}

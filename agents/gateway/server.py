@@ -25,7 +25,7 @@ from agents import problems, waiting
 from agents.access import keys, rate_limit
 from agents.gateway.access import access_of
 from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, ToolCall
-from agents.gateway.tools import Answer, GetProposal, ProposalQuery
+from agents.gateway.tools import Answer, AnswerQuestion, GetProposal, ProposalQuery
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals.errors import TooMany
@@ -84,7 +84,9 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
     arguments = params.arguments or {}
-    if arguments and params.name.startswith("propose_"):  # An amount is judged as it was written.
+    if arguments and params.name.startswith(
+        ("propose_", AnswerQuestion.name)
+    ):  # An amount is judged as it was written.
         arguments = json.loads(await _request(context).body(), parse_float=WrittenNumber)["params"]["arguments"]
     # A client that hangs up cancels this handler, and the call must still be recorded.
     task = asyncio.create_task(_complete(ToolCall(_agent(context), params.name, arguments, parent, key)))
@@ -111,7 +113,8 @@ async def _complete(call: ToolCall) -> Answer:
 
 
 async def _await_outcome(call: ToolCall, proposal_id: UUID) -> None:
-    if not (seconds := ProposalQuery.model_validate(call.arguments).wait):
+    query = ProposalQuery.model_validate(call.arguments)
+    if not (seconds := query.wait):
         return
     ends_at = time.monotonic() + seconds
     while True:
@@ -119,6 +122,8 @@ async def _await_outcome(call: ToolCall, proposal_id: UUID) -> None:
         proposal = (await _in_thread(call.ask_again, call.agent.tenant_id)).proposal
         left = ends_at - time.monotonic()
         if proposal is None or proposal.has_outcome or left <= 0 or waiting.is_closing():
+            return
+        if proposal.has_open_question and query.until != "outcome":
             return
         with suppress(TimeoutError):
             await asyncio.wait_for(changed.wait(), left)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -52,6 +52,7 @@ class ToolCall:
     """
 
     answer: Answer
+    conversation: Sequence[dict[str, Any]] = ()  # A hosted run sets its own, for the proposals that it makes.
 
     def __init__(
         self, agent: Agent, name: str, arguments: dict[str, Any], parent: Parent, key: str = "", batch: str = ""
@@ -98,7 +99,14 @@ class ToolCall:
 
     @property
     def _request(self) -> Request:
-        return Request(self.access.agent, self.access.config, self.arguments, self.recording.context, self.key)
+        return Request(
+            self.access.agent,
+            self.access.config,
+            self.arguments,
+            self.recording.context,
+            self.key,
+            [*self.conversation],
+        )
 
     def _answer(self) -> Answer | None:
         self.access, call_error = self.access.for_calling(self.name)

@@ -2,19 +2,22 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, TypeVar
 from uuid import UUID, uuid4
 
 from django.utils.functional import cached_property
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from agents.gateway.schemas import BrokenSchema, ToolSchema, without_header_marks
+from agents.gateway.schemas import BrokenSchema, ToolSchema, without_header_marks, without_null
 from agents.models import Agent, Span
 from agents.traces.context import Parent
 from agents.waiting import LONGEST_WAIT
 from approvals import lifecycle
+from approvals.case import Answer as AnswerToQuestion
+from approvals.case import Case
 from approvals.errors import Invalid
+from approvals.kinds.base import inlined
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import Kind, Proposal
 from approvals.schemas import represent
@@ -26,6 +29,8 @@ from tenants.audit.audit_log import digest
 from tenants.configuration import reconfiguring
 from tenants.models import Connection, Tool
 
+M = TypeVar("M", bound=BaseModel)
+
 KEY = {
     "type": "string",
     "minLength": 1,
@@ -33,11 +38,19 @@ KEY = {
     "description": "Calls with the same key give the same proposal. Use the id of your tool call.",
 }
 RATIONALE = {"type": "string", "maxLength": 20_000, "description": "Why, in your own words, for the supervisor."}
+CASE = {name: without_null(schema) for name, schema in inlined(Case.model_json_schema())["properties"].items()}
 # Checking more on the event loop would hold up other requests. uniqueItems compares every pair of items.
 SMALL_LENGTH, SMALL_PARTS = 5000, 40
 AWAITS_A_PERSON = (
     "Nothing happens until a person approves. The answer is a proposal, at once: follow it with get_proposal."
 )
+
+
+def _parsed(model: type[M], arguments: dict[str, Any]) -> M:
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        raise Invalid.of(error) from error
 
 
 def is_small(value: Any) -> bool:
@@ -52,6 +65,7 @@ class Request:
     arguments: dict[str, Any]
     context: Parent
     key: str = ""
+    conversation: list[dict[str, Any]] = field(default_factory=list)  # A hosted run's own.
 
 
 @dataclass(frozen=True)
@@ -103,7 +117,7 @@ class Propose(Local):
     def __init__(self, kind: Kind) -> None:
         self.kind, self.name, self.schema = kind, f"propose_{kind.name}", kind.json_schema()
         # A field of the payload keeps its name, and the extra argument of that name is then not offered.
-        extras = {"rationale": RATIONALE, "idempotency_key": KEY}
+        extras = {"rationale": RATIONALE, "idempotency_key": KEY} | CASE
         self.extras = {name: schema for name, schema in extras.items() if name not in self.schema["properties"]}
 
     @property
@@ -120,12 +134,20 @@ class Propose(Local):
     def check(self, arguments: dict[str, Any]) -> None:
         payload, extras = self._split(arguments)
         self.kind.validated(payload)
-        ToolSchema({"properties": self.extras}).check(extras)
+        ToolSchema({"properties": self.extras}).check({name: extras[name] for name in extras.keys() - CASE.keys()})
+        self._case(extras)
+
+    def _case(self, extras: dict[str, Any]) -> Case:
+        return _parsed(Case, {name: extras[name] for name in extras.keys() & CASE.keys()})
 
     def answer(self, request: Request) -> Answer:
         payload, extras = self._split(request.arguments)
         key, rationale = request.key or extras.get("idempotency_key", ""), extras.get("rationale", "")
-        submission = lifecycle.Submission(payload, rationale, idempotency_key=key, traceparent=str(request.context))
+        case = self._case(extras).as_stored()
+        case["conversation"] = request.conversation or case["conversation"]
+        submission = lifecycle.Submission(
+            payload, rationale, idempotency_key=key, traceparent=str(request.context), **case
+        )
         return Answer.of(lifecycle.submit(request.agent, request.config, self.kind, submission)[0], request.config)
 
 
@@ -135,6 +157,9 @@ class ProposalQuery(BaseModel):
     id: UUID = Field(description="The proposal's id.")
     wait: float | None = Field(
         None, ge=0, le=LONGEST_WAIT, description="Seconds to wait for an outcome. Keep it below your own time-out."
+    )
+    until: Literal["outcome", "question"] | None = Field(
+        None, description="A supervisor's open question ends the wait too, unless this is outcome."
     )
 
 
@@ -150,10 +175,7 @@ class GetProposal(Local):
         }
 
     def check(self, arguments: dict[str, Any]) -> None:
-        try:
-            ProposalQuery.model_validate(arguments)
-        except ValidationError as error:
-            raise Invalid.of(error) from error
+        _parsed(ProposalQuery, arguments)
 
     def answer(self, request: Request) -> Answer:
         query = ProposalQuery.model_validate(request.arguments)
@@ -161,6 +183,31 @@ class GetProposal(Local):
         if proposal is None:
             return Answer.refusal("not_found", "You have no proposal with this id.")
         return Answer.of(proposal, request.config)
+
+
+class AnswerTo(AnswerToQuestion):
+    id: UUID = Field(description="The proposal's id.")
+
+
+class AnswerQuestion(Local):
+    name = "answer_question"
+
+    @property
+    def definition(self) -> Definition:
+        schema = inlined(AnswerTo.model_json_schema())
+        schema["properties"] = {name: without_null(each) for name, each in schema["properties"].items()}
+        about = "Answers a supervisor's open question, which is the last of a pending proposal's questions."
+        return {"description": f"{about} Then follow the proposal with get_proposal.", "inputSchema": schema}
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        _parsed(AnswerTo, arguments)
+
+    def answer(self, request: Request) -> Answer:
+        given = _parsed(AnswerTo, request.arguments)
+        try:
+            return Answer.of(lifecycle.answer(request.agent, request.config, given.id, given), request.config)
+        except Proposal.DoesNotExist:
+            return Answer.refusal("not_found", "You have no proposal with this id.")
 
 
 class ConnectionTool(Offer):
@@ -203,7 +250,9 @@ class Held(ConnectionTool, Local):
     def answer(self, request: Request) -> Answer:
         kind, config = self._kind(request.config)
         payload = {"connection": self.connection.name, "tool": self.tool.name, "arguments": request.arguments}
-        submission = lifecycle.Submission(payload, idempotency_key=request.key, traceparent=str(request.context))
+        submission = lifecycle.Submission(
+            payload, conversation=request.conversation, idempotency_key=request.key, traceparent=str(request.context)
+        )
         return Answer.of(lifecycle.submit(request.agent, config, kind, submission)[0], config)
 
 

@@ -42,7 +42,7 @@ def _fit_for_models(name: str) -> str:
     return name if plain == name and len(name) <= LONGEST_NAME else f"{plain[: LONGEST_NAME - 7]}_{digest(name)[:6]}"
 
 
-async def granted_tools(context: TurnContext) -> dict[str, Tool]:
+async def granted_tools(context: TurnContext, *, only_reads: bool = False) -> dict[str, Tool]:
     def guarded(name: str) -> Callable[[TurnContext, dict[str, Any]], Awaitable[Any]]:
         async def call(inside: TurnContext, arguments: dict[str, Any]) -> Any:
             result = await tools.call(inside, name, arguments)
@@ -52,7 +52,7 @@ async def granted_tools(context: TurnContext) -> dict[str, Tool]:
 
         return call
 
-    offered = await tools.offered(context)
+    offered = await tools.offered(context, only_reads=only_reads)
     return {
         _fit_for_models(name): Tool(each["description"], each["inputSchema"], guarded(name))
         for name, each in offered.items()

@@ -6,8 +6,9 @@ from typing import Any
 from agents.access import budgets
 from agents.gateway.access import access_of
 from agents.gateway.tool_call import ToolCall
-from agents.gateway.tools import AWAITS_A_PERSON, GetProposal
+from agents.gateway.tools import AWAITS_A_PERSON, AnswerQuestion, GetProposal, Held, Propose
 from agents.hosted.context import TurnContext
+from agents.hosted.conversation import conversation_of
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.proposals import key_of
 from connectors.tool_results import Definition
@@ -15,6 +16,7 @@ from tenants.audit.audit_log import digest
 
 NOT_NOW = ("busy", "paused", "agent_suspended")  # Nothing was sent.
 IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error")
+OF_THE_RUN = {"conversation", "attachments"}  # A run brings its own conversation, and has no files.
 ANSWERED_LATER = (
     "A person decides. The answer is the settled proposal, and only the state executed means that it happened."
 )
@@ -26,11 +28,20 @@ class ToolResult:
     code: str = ""  # Set for a refusal or an error, whose output is a sentence.
 
 
-async def offered(context: TurnContext) -> dict[str, Definition]:
+async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str, Definition]:
     def listed() -> dict[str, Definition]:
-        definitions = access_of(context.agent_for_a_call()).for_listing(patient=True).definitions()
+        access = access_of(context.agent_for_a_call()).for_listing(patient=True)
+        definitions = access.definitions()
+        definitions.pop(AnswerQuestion.name, None)  # A question is put to the model when it comes.
+        if only_reads:
+            definitions = {name: each for name, each in definitions.items() if access.is_read(name)}
+        for offer in access.offers.values():
+            for name in (
+                OF_THE_RUN & offer.extras.keys() if isinstance(offer, Propose) and offer.name in definitions else ()
+            ):
+                del definitions[offer.name]["inputSchema"]["properties"][name]
         if query := definitions.get(GetProposal.name):  # A run waits by pausing, and never in a call.
-            del query["inputSchema"]["properties"]["wait"]
+            query["inputSchema"]["properties"] = {"id": query["inputSchema"]["properties"]["id"]}
         return {
             name: {
                 "description": each.get("description", "").replace(AWAITS_A_PERSON, ANSWERED_LATER),
@@ -80,6 +91,8 @@ def _make(context: TurnContext, name: str, arguments: dict[str, Any]) -> None:
             key_of(entry.pk),
             batch=f"{journal.run.turn}{context.path.rpartition('/')[0]}",
         )
+        if isinstance(access.offers.get(name), Propose | Held) or name not in access.offers:
+            step.conversation = conversation_of(journal.run)
         answer = step.take()
         step.finish()
         if answer.code in NOT_NOW:

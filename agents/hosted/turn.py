@@ -16,8 +16,9 @@ from pydantic_ai.messages import (
 )
 
 from agents.hosted.agent_loop import ANSWER, Question, ask, granted_tools, typed
+from agents.hosted.answering import answer_questions
 from agents.hosted.context import TurnContext
-from agents.hosted.journal import Journal
+from agents.hosted.journal import Journal, Waiting
 from agents.hosted.planning import PLAN, plan_tool
 from agents.hosted.workflow import run_workflow
 from agents.models import Hosting, Span
@@ -80,7 +81,15 @@ async def play(journal: Journal, message: Any) -> Reply:
     cast = await journal.once("team", current_team)
     team = {each["name"]: Definition.model_validate(each) for each in cast["team"]}
     top = TurnContext(journal, team, cast["speaker"], "", Parent(journal.trace_id))
-    name, history = top.name, ModelMessagesTypeAdapter.validate_json(journal.run.history)
+    try:
+        return await _through_handoffs(top, message)
+    except Waiting:
+        await answer_questions(top)
+        raise
+
+
+async def _through_handoffs(top: TurnContext, message: Any) -> Reply:
+    name, history = top.name, ModelMessagesTypeAdapter.validate_json(top.journal.run.history)
     for number in itertools.count():  # Each round takes a step, so the run's limit ends a loop.
         async with top.below(str(number), name=name).span(Span.Kind.AGENT, name, message) as context:
             output, history = await _converse(context, message, history)

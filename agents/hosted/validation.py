@@ -32,6 +32,11 @@ def validate_references(hosting: Hosting) -> None:
             raise ValidationError({"steps": cause % {"step": step.name, "tool": step.tool or step.propose}})
 
 
+def validate_answering(tenant: Tenant, **kwargs: Any) -> None:
+    if mute := Hosting.objects.filter(agent__answers_questions=True, agent__is_active=True, connection=None).first():
+        raise Inconsistent(_("agents: %s: answers_questions: A hosted agent needs a model for that.") % mute.agent)
+
+
 def validate_prices(tenant: Tenant, **kwargs: Any) -> None:
     everyone = Hosting.everyone()
     if not everyone:

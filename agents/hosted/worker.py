@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from agents.hosted import states
 from agents.hosted.journal import LEASE, Failure, Journal, Lost, Waiting, stopping
+from agents.hosted.proposals import with_open_question
 from agents.models import HostedRun, RunEvent, RunState
 from formats.json_values import clean_text, made_storable
 from infra import event_loops, logs
@@ -94,10 +95,13 @@ def _answer(journal: Journal, reply: "Reply") -> None:
 def _wait(journal: Journal) -> None:
     with journal.holding() as run:
         run.epoch += 1
-        if run.journal.filter(pk__in=journal.awaited).exclude(value="").exists():  # It settled in the meantime.
+        has_settled = run.journal.filter(pk__in=journal.awaited).exclude(value="").exists()
+        if has_settled or with_open_question(run).exists():  # That happened while the turn was played.
             states.make_due(run)
         else:
-            states.say(run, run.phrases["waiting"])
+            last = run.events.exclude(type=RunEvent.Type.STATE).last()
+            if not last or last.data.get("text") != run.phrases["waiting"]:  # The caller knows, after a question.
+                states.say(run, run.phrases["waiting"])
             states.enter(run, RunState.WAITING)
 
 

@@ -42,7 +42,7 @@ class Agent(Principal):
         related_name="+",
         limit_choices_to={"type": "webhook"},
         verbose_name=_("callback"),
-        help_text=_("A webhook that is told when one of its proposals settles."),
+        help_text=_("A webhook that is told when one of its proposals settles, or has a question."),
     )
     reads = models.ManyToManyField(
         Connection,

@@ -39,6 +39,7 @@ class KindAdmin(ConfigurationAdmin):
         "give_up_after": SpanField,
         "editable": LinesField,
         "reject_reasons": LinesField,
+        "questions": LinesField,
         "schema": YamlField,
         "fields": PairsField,
         "due_in": SpanField,
@@ -72,7 +73,7 @@ class KindAdmin(ConfigurationAdmin):
             },
         ),
         (_("Deadlines"), {"fields": ["due_in", "escalate_to", "expires_in"]}),
-        (_("In the queue"), {"fields": ["editable", "reject_reasons", "subject_url"]}),
+        (_("In the queue"), {"fields": ["editable", "reject_reasons", "questions", "subject_url"]}),
         (
             _("A kind of your own"),
             {

@@ -15,6 +15,7 @@ class Result(TypedDict):
     text: str
     facts: list[list[str]]  # Pairs of a name and a value.
     rejects: bool
+    messages: NotRequired[list[dict[str, str]]]  # The system's own record of the talk with the customer.
     is_required: NotRequired[bool]  # Its `on_fail` is reject, so nothing but its yes lets the proposal through.
 
 

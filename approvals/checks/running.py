@@ -55,6 +55,7 @@ class CheckRun:
         self.findings = Findings(proposal.checks_digest)
         self.variables = variables(proposal, config) | {"checks": self.findings.facts}
         self.asker = Asker(self.checks, proposal.traceparent)
+        self.talks: list[list[dict[str, str]]] = []  # Checks that share a call store its messages once.
         self.out_of_reach: dict[str, str] = {}  # What to say, by the name of the check.
 
     def run(self) -> Findings:
@@ -110,6 +111,9 @@ class CheckRun:
                 continue
             found.append(facts := Facts(check, answer.result, self.proposal.currency, item))
             result["facts"] = [[path, together([each.shown(path) for each in found])] for path in check.show]
+            if (messages := check.connection.connector.messages_in(answer.result)) and messages not in self.talks:
+                result["messages"] = messages
+                self.talks.append(messages)
             scope = evaluate.context(self.variables | item | {"facts": answer.result})
             if evaluate.holds(check.holds, scope):
                 passed.append(facts.filled(check.ok))

@@ -5,6 +5,7 @@ from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
 from approvals.lifecycle.attempts import AwaitingChecks, Claim, claim, lapse, record_outcome
 from approvals.lifecycle.erasure import can_erase, erase, erase_mentions
 from approvals.lifecycle.notes_and_passing import add_note, pass_on
+from approvals.lifecycle.questions import answer, ask, asked
 from approvals.lifecycle.reassessment import escalate
 from approvals.lifecycle.record_checks import finish_checks, recheck, start_checks
 from approvals.lifecycle.record_lookups import finish_lookup, start_lookup
@@ -18,7 +19,10 @@ __all__ = [
     "Claim",
     "Submission",
     "add_note",
+    "answer",
     "approve",
+    "ask",
+    "asked",
     "can_erase",
     "changed",
     "claim",

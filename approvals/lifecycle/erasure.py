@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals import attachments
 from approvals.actions.lookup_schedule import may_fail_late
 from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
@@ -18,7 +19,18 @@ from formats.mentions import ERASED, Mentions
 from tenants.models import AuditText
 
 PROSE = {"reason", "resolution", "reply"}
-REMARKS = ("rationale", "evidence", "metadata", "result", "error", "check_results", "facts", "search_text")
+ASKED = {"text", "answer", "revision"}
+REMARKS = (
+    "rationale",
+    "evidence",
+    "conversation",
+    "metadata",
+    "result",
+    "error",
+    "check_results",
+    "facts",
+    "search_text",
+)
 
 
 def _blanked(value: Any) -> Any:
@@ -64,6 +76,10 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
             "result": None,
             "waived_flags": None,
             "evidence": [],
+            "attachments": [],
+            "conversation": [],
+            "questions": [],
+            "is_asked": False,
             "metadata": {},
             "flags": [],
             "check_results": [],
@@ -75,6 +91,7 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
             "error": proposal.error and proposal.error | {"message": ERASED},
             "search_text": with_words("", subject, proposal.reference),
         }
+        attachments.detach_all(proposal)
         update_without_event(proposal, values if is_watched else values | {"call": None, "poll": None, "look_at": None})
         Decision.objects.filter(proposal=proposal).update(line=ERASED, reason="")
         _texts_of(proposal).delete()
@@ -98,6 +115,13 @@ def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
         names = [*REMARKS, *(["call", "poll"] if has_final_terms(proposal) else [])]
         values = {name: map_texts(getattr(proposal, name), mentions.erased, keys=False) for name in names}
         values["flags"] = [flag | {"message": mentions.erased(flag["message"])} for flag in proposal.flags]
+        values["attachments"] = [each | {"name": mentions.erased(each["name"])} for each in proposal.attachments]
+        values["questions"] = [
+            each | {name: map_texts(each[name], mentions.erased, keys=False) for name in ASKED & each.keys()}
+            for each in proposal.questions
+        ]
+        for file in proposal.files.only("name", "tenant") if proposal.attachments else ():
+            proposal.files.filter(pk=file.pk).update(name=mentions.erased(file.name))
         for column in ("payload", "original_payload") if has_final_terms(proposal) else ():
             if payload := getattr(proposal, column):
                 values[column] = payload | {

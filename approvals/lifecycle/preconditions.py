@@ -36,7 +36,7 @@ def _what_became_of(proposal: Proposal, config: TenantConfig) -> str:
     return _("That cannot be done, because the proposal is %(state)s.") % values
 
 
-def written_reason(reason: str, *, if_missing: str) -> str:
+def written_reason(reason: str, *, if_missing: str, field: str = "reason") -> str:
     reason = reason.replace("\r\n", "\n").strip()
     causes = [cause for _path, cause in faults(reason)]
     if not reason:
@@ -44,5 +44,5 @@ def written_reason(reason: str, *, if_missing: str) -> str:
     if len(reason) > LONGEST_REASON:
         causes.append(_("Must have %d characters at most.") % LONGEST_REASON)
     if causes:
-        raise Invalid(("reason", cause) for cause in causes)
+        raise Invalid((field, cause) for cause in causes)
     return reason

@@ -71,10 +71,11 @@ def with_same_idempotency_key(new: Proposal) -> Proposal | None:
 
 
 def possible_repeats(new: Proposal) -> list[Proposal]:
-    """The proposer's unsettled proposals that have the same payload, or were edited and have the same subject."""
+    """The proposer's unsettled proposals that have the same payload, or a changed one on the same subject."""
     unsettled = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
     edited = f"{unsettled} AND original_payload IS NOT NULL AND subject = %s"
-    near = f"{unsettled} AND repeat_digest = %s UNION ALL {edited}"
+    revised = f"{unsettled} AND is_revised AND subject = %s"
+    near = f"{unsettled} AND repeat_digest = %s UNION ALL {edited} UNION ALL {revised}"
     # Without MATERIALIZED, a plan made for a young table runs the subquery again for each row.
     condition = f"id IN (WITH near AS MATERIALIZED ({near}) SELECT id FROM near)"  # noqa: S608
-    return sql.select(Proposal, condition, new.proposer_id, new.repeat_digest, new.proposer_id, new.subject)
+    return sql.select(Proposal, condition, new.proposer_id, new.repeat_digest, *[new.proposer_id, new.subject] * 2)

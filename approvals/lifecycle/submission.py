@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from approvals import attachments
 from approvals.assessment.assess import assess
 from approvals.errors import Invalid, NotAllowed
 from approvals.kinds.base import Payload
@@ -13,6 +14,7 @@ from approvals.lifecycle import queries
 from approvals.lifecycle.arrival import apply_ruling
 from approvals.lifecycle.invalidation import outdating_at_the_end
 from approvals.lifecycle.pending_cap import check_pending_cap
+from approvals.lifecycle.supplements import supplement
 from approvals.lifecycle.withdraw_and_expire import withdraw_as_orphan
 from approvals.lifecycle.write import announce
 from approvals.models import Kind, Proposal, State
@@ -28,6 +30,8 @@ class Submission:
     payload: Payload
     rationale: str = ""
     evidence: list[dict[str, str]] = field(default_factory=list)
+    attachments: list[UUID] = field(default_factory=list)
+    conversation: list[dict[str, Any]] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     expires_in: int | None = None
     after: UUID | None = None
@@ -43,7 +47,12 @@ def submit(proposer: Principal, config: TenantConfig, kind: Kind, submission: Su
     try:
         with transaction.atomic(), outdating_at_the_end():
             queries.lock_subject_and_customer(proposal)
-            if earlier := _repeat_of(proposal):
+            earlier = _repeat_of(proposal)
+            if earlier and proposal.idempotency_key:  # The body is the same, and its files may have been erased since.
+                return earlier, False
+            proposal.attachments = attachments.entries_of(proposer.pk, submission.attachments)
+            if earlier:
+                supplement(earlier, proposal)
                 return earlier, False
             check_pending_cap(proposer, config.tenant.config_version)
             _store(proposal, config)
@@ -60,7 +69,9 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
         payload = kind.validated(submission.payload)
     except Invalid as error:
         raise error.under("payload") from error
-    extras = [submission.rationale, submission.evidence, submission.metadata, submission.expires_in]
+    extras: list[Any] = [submission.rationale, submission.evidence, submission.metadata, submission.expires_in]
+    if submission.attachments or submission.conversation:  # Without them, the digest is as earlier versions stored it.
+        extras += [[*map(str, submission.attachments)], submission.conversation]
     keys = kind.shape.keys(payload)
     return Proposal(
         tenant_id=kind.tenant_id,
@@ -70,6 +81,7 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
         payload=payload,
         rationale=submission.rationale,
         evidence=submission.evidence,
+        conversation=submission.conversation,
         metadata=submission.metadata,
         after_id=submission.after,
         traceparent=submission.traceparent,
@@ -87,7 +99,7 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 
 
 def _with_equal_payload(new: Proposal) -> Proposal | None:
-    """Of an edited proposal the agent sees two payloads, and may send either again."""
+    """Of an edited or revised proposal the agent sees two payloads, and may send either again."""
     near = [row for row in queries.possible_repeats(new) if row.kind_id == new.kind_id]
     equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
     return min(equal, key=lambda row: row.created_at, default=None)
@@ -120,6 +132,7 @@ def _store(proposal: Proposal, config: TenantConfig) -> None:
     vars(proposal).update(assessment.values)
     proposal.awaits_ruling = bool(config.checks_awaited(proposal))
     queries.insert(proposal)
+    attachments.attach(proposal, proposal.attachments)
     announce(proposal, "submitted", None, actor=proposal.proposer, data={"payload_digest": digest(proposal.payload)})
     if earlier and earlier.is_settled and earlier.state != State.EXECUTED and not assessment.ruling.rejected_by:
         withdraw_as_orphan(proposal)

@@ -1,4 +1,5 @@
 from approvals.models.alerts import AlertChannel, AlertProgress, Subscription, Topic
+from approvals.models.attachment import Attachment
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
 from approvals.models.kind import Kind
@@ -12,6 +13,7 @@ __all__ = [
     "WAITING",
     "AlertChannel",
     "AlertProgress",
+    "Attachment",
     "Check",
     "Decision",
     "Effect",

@@ -138,6 +138,12 @@ class Kind(Configuration):
     reject_reasons = models.JSONField(
         _("reasons to reject"), default=list, blank=True, help_text=_("One per line, offered to supervisors.")
     )
+    questions = models.JSONField(
+        _("questions for the agent"),
+        default=list,
+        blank=True,
+        help_text=_("One per line, offered to supervisors. Empty: three general ones."),
+    )
     subject_url = models.CharField(
         _("subject's URL"),
         max_length=500,

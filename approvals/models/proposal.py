@@ -58,6 +58,8 @@ class Proposal(TenantOwned):
     original_payload = models.JSONField(null=True)
     rationale = models.TextField(blank=True)
     evidence = models.JSONField(default=list)
+    attachments = models.JSONField(default=list)  # Each one's `entry`, so that showing them needs no query.
+    conversation = models.JSONField(default=list)
     metadata = models.JSONField(default=dict)
     after = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     traceparent = models.CharField(max_length=55, blank=True)
@@ -65,6 +67,11 @@ class Proposal(TenantOwned):
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64)
     repeat_digest = models.CharField(max_length=64)  # Of the kind and the payload as it was sent.
+
+    # What supervisors asked the agent. Only the last question can be open.
+    questions = models.JSONField(default=list)
+    is_asked = models.BooleanField(default=False)  # The last question has no answer.
+    is_revised = models.BooleanField(default=False)  # An answer changed its payload.
 
     # Copied out of the payload, to compare and add up.
     subject = models.CharField(max_length=100, blank=True)
@@ -175,6 +182,7 @@ class Proposal(TenantOwned):
                 condition=Q(settled_at=None, original_payload__isnull=False),
                 name="proposal_edited",
             ),
+            models.Index(fields=["proposer"], condition=Q(settled_at=None, is_revised=True), name="proposal_revised"),
             models.Index(fields=["after"], condition=Q(after__isnull=False), name="proposal_after"),
             models.Index(fields=["subject_key", "tenant"], name="proposal_subject"),
             models.Index(fields=["due_at"], condition=Q(is_outdated=True), name="proposal_to_reassess"),
@@ -198,6 +206,10 @@ class Proposal(TenantOwned):
     def has_run_out(self) -> bool:
         """One on hold does not expire, or its agent would propose anew what may have been carried out."""
         return self.state == State.PENDING and self.expires_at <= timezone.now() and not self.is_on_hold
+
+    @property
+    def has_open_question(self) -> bool:
+        return self.is_asked and self.state == State.PENDING
 
     @property
     def is_scheduled(self) -> bool:

@@ -16,7 +16,7 @@ from approvals.validation import refuse
 from formats.messages import PLACEHOLDER
 from tenants.models.tool import validate_offered
 
-LONGEST_REJECT_REASON = 200
+LONGEST_PICK = 200
 
 
 def validate_kind(kind: Kind) -> None:
@@ -30,8 +30,9 @@ def validate_kind(kind: Kind) -> None:
     _validate_not_before(kind)
     _validate_editable(kind)
     _validate_subject_url(kind)
-    if any(not reason.strip() or len(reason) > LONGEST_REJECT_REASON for reason in kind.reject_reasons):
-        raise refuse("reject_reasons", _("Each needs between 1 and %d characters.") % LONGEST_REJECT_REASON)
+    for field in ("reject_reasons", "questions"):
+        if any(not text.strip() or len(text) > LONGEST_PICK for text in getattr(kind, field)):
+            raise refuse(field, _("Each needs between 1 and %d characters.") % LONGEST_PICK)
 
 
 def _validate_target(kind: Kind) -> None:

@@ -23,7 +23,7 @@ from connectors.oauth import Grant
 from connectors.outcomes import Ambiguous, Blocked, CallFailed, Done, NotTaken, Outcome, Refused, never_sent
 from connectors.recipes import Recipe
 from connectors.settings import ClientId, ClientSecret, Settings
-from connectors.tool_results import definition
+from connectors.tool_results import definition, result_of
 from connectors.zendesk.tickets import MARK, Ticket, is_by_chat, outcome_of_update
 from formats.messages import Message
 
@@ -94,7 +94,11 @@ async def _facts(api: Api, call: Call) -> Outcome:
     since = _moment(call.arguments.get("since", "1970-01-01T00:00:00Z"))
     ticket = await api.ticket(call.arguments.get("id"))
     facts = {name: ticket.fields.get(name) for name in ("id", "subject", "status", "priority", "tags")}
-    facts |= {"requester": ticket.requester, "has_unread_chat": ticket.conversation is None}
+    facts |= {
+        "requester": ticket.requester,
+        "has_unread_chat": ticket.conversation is None,
+        "messages": ticket.latest_messages(),
+    }
     return Done(facts | {"customer_wrote_at": ticket.last_written_since(since)})
 
 
@@ -221,6 +225,16 @@ class ZendeskConnector(Connector):
         if objection := self.objection_to(call):
             return Blocked("bad_arguments", objection)
         return await self._with_api(transport, call, _solve)
+
+    def messages_in(self, facts: Any) -> list[dict[str, str]]:
+        return list(facts["messages"])
+
+    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
+        """An agent that may read a ticket's status may not thereby read what was said."""
+        outcome = await self.send(transport, call)
+        if not isinstance(outcome, Done):
+            return outcome
+        return Done(result_of({name: value for name, value in outcome.result.items() if name != "messages"}))
 
     async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
         return await self._with_api(transport, call, _find)

@@ -10,6 +10,7 @@ from formats.messages import Message
 
 MARK = "mehet_key"
 CLOSED = ("solved", "closed")
+MOST_SHOWN, LONGEST_SHOWN = 5, 2000
 SYSTEM = -1  # The author of a chat's transcript.
 CHAT_CHANNELS = {"chat", "chat_transcript", "native_messaging", "messaging", "whatsapp", "facebook", "instagram_dm"}
 MESSAGES = ("Comment", "VoiceComment", "FacebookComment", "Tweet", "SMS")
@@ -62,6 +63,26 @@ class Ticket:
         """When the customer, or someone in copy, last wrote. Zendesk's times are whole seconds."""
         last = max(self._times_of_the_customers_messages(), key=datetime.fromisoformat, default=None)
         return last if last and datetime.fromisoformat(last) >= since.replace(microsecond=0) else None
+
+    def latest_messages(self) -> list[dict[str, str]]:
+        """What the customer wrote, and what they were sent. Internal notes stay in Zendesk."""
+        messages = []
+        for audit in self.audits:
+            for event in (each for each in audit["events"] if each["type"] in MESSAGES):
+                is_theirs = self._is_the_customers(event, event.get("author_id", audit.get("author_id")))
+                if is_theirs or event.get("public", True):
+                    text = event.get("plain_body") or event.get("body") or ""
+                    messages.append(("customer" if is_theirs else "staff", text, audit["created_at"]))
+        for event in self.conversation or []:
+            if event.get("type") != "Comment" and (text := (event.get("content") or {}).get("text")):
+                messages.append(
+                    ("customer" if event["author"].get("type") == "user" else "staff", text, event["created_at"])
+                )
+        messages.sort(key=lambda message: datetime.fromisoformat(message[2]))
+        return [
+            {"from": speaker, "text": text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…", "at": at}
+            for speaker, text, at in messages[-MOST_SHOWN:]
+        ]
 
     def update_under(self, key: str, *, with_reply: bool) -> Outcome | None:
         marked = [each for each in self.audits if ((each.get("metadata") or {}).get("custom") or {}).get(MARK) == key]

@@ -12,6 +12,10 @@ from mehet.demo.records import Complaint, Contract, Customer, Office, Order, now
 @dataclass(frozen=True, kw_only=True)
 class Case(ABC):
     rationale: str
+    talk: tuple[str, ...] = ()  # The customer speaks first, and then the two take turns.
+    has_photo: bool = False
+    answer: str = ""  # To any question, besides the rationale.
+    revision: dict[str, str] = field(default_factory=dict)
 
     @abstractmethod
     def open(self, office: Office, number: int, customer: Customer) -> tuple[str, dict[str, Any]]:
@@ -92,11 +96,23 @@ CASES: list[Case] = [
         "129.90",
         "Arrived with a cracked hopper",
         rationale="The photos show the crack and a crushed corner of the box. They do not want a replacement.",
+        talk=(
+            "The grinder came today, and its hopper is cracked. I have sent a photo.",
+            "I am sorry about that. Would you like a replacement or your money back?",
+            "The money, please. We have had to buy one in town.",
+        ),
+        has_photo=True,
+        answer="The customer asked for the money back, and €129.90 is the whole price of the order.",
     ),
     ContractCase(
         {"monthly_fee": "€75"},
         "Matches a competing offer",
         rationale="They sent a written offer of €74 a month, and will stay for another year at €75.",
+        talk=(
+            "Another roaster offers us the same plan for €74.",
+            "Would you stay for a year at €75?",
+            "Yes, we would.",
+        ),
     ),
     ComplaintCase(
         "Espresso machine leaks after its service",
@@ -118,6 +134,9 @@ CASES: list[Case] = [
         "Wrong size was sent",
         refunded="78.00",
         rationale="The cartridges do not fit their machine, so the whole order should be paid back.",
+        talk=("These cartridges are the wrong size again.", "I am sorry. I will ask for a refund of the order."),
+        answer="I looked again: half of this order was refunded earlier. I have cut the amount to what is left.",
+        revision={"amount": "78.00"},
     ),
     ComplaintCase(
         "Three deliveries in a row came late",

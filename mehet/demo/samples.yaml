@@ -76,6 +76,7 @@ agents:
       amount in its payload, and the reason if it was rejected.
     reads: [billing]
     kinds: [refund]
+    answers_questions: true
   - name: follow-up
     description: Notes the case in the CRM, for the account manager to follow up.
     model: {connection: llm, name: "${MEHET_DEMO_SMALL_MODEL}"}

@@ -90,6 +90,7 @@ rules:
 agents:
   - name: support-script
     key: ${DEMO_KEY}
+    answers_questions: true
     kinds: [refund, contract_change, complaint_closure]
     reads: [billing, crm, calendar, calls]
     writes: {crm__add_note: allow, crm__send_email: approval}

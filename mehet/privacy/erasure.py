@@ -20,7 +20,8 @@ from tenants.audit import audit_log
 from tenants.models import AuditText, Tenant
 
 SHORT_NUMBER = re.compile(r"[0-9.]{1,4}")
-TEXTS = ("search_text", "evidence", "metadata", "result", "error", "check_results", "facts")
+CASE = ("attachments", "conversation", "questions")
+TEXTS = ("search_text", "evidence", "metadata", "result", "error", "check_results", "facts", *CASE)
 
 
 @dataclass(frozen=True)

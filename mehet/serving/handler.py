@@ -24,12 +24,14 @@ from starlette.datastructures import Headers
 from agents.api import otlp
 from agents.api.long_poll import AGAIN, EventStream, HeldResponse
 from agents.problems import problem
+from approvals.attachments import LARGEST_FILE
 from connectors.rest.openapi import LARGEST_DOCUMENT
 from infra import logs
 from infra.db.connections import release_database
 
 T = TypeVar("T")
-UPLOADS = {r"/admin/tenants/connection/\d+/import/": LARGEST_DOCUMENT}  # The largest file, by the path that takes it.
+# The largest file, by the path that takes it.
+UPLOADS = {r"/admin/tenants/connection/\d+/import/": LARGEST_DOCUMENT, "/api/v1/attachments": LARGEST_FILE}
 
 
 def _refusal_of_size(scope: Any, size: int) -> HttpResponse | None:

@@ -12,6 +12,7 @@ from django.db import close_old_connections
 from agents import callbacks
 from agents.hosted import states as runs
 from alerts import schedule as alerts
+from approvals import attachments
 from approvals.workers import sweep as approvals
 from infra import logs
 from infra.db.errors import DATABASE_DOWN
@@ -25,6 +26,7 @@ from tenants.configuration import ChangeWatcher, follow_stand_ins
 logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 0.5
+UPLOADS_INTERVAL_SECONDS = 60
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Sweeper:
             mail.dispatch_due,
             Every(retention.INTERVAL_SECONDS, retention.dispatch),
             Every(retention.INTERVAL_SECONDS, SessionStore.clear_expired),
+            Every(UPLOADS_INTERVAL_SECONDS, attachments.delete_unused),
             checkpoints.checkpoint_if_due,
         ]
 

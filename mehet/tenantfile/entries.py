@@ -223,6 +223,7 @@ class Applier:
         if without_tools := [each for each in reads if not each.connector.has_tools]:
             raise ValidationError({"reads": f"{without_tools[0]} has no tools."})
         wanted = entry.limits.model_dump() | {"is_active": True, "callback": callback, "reads": reads}
+        wanted["answers_questions"] = entry.answers_questions
         wanted["kinds"] = [self.named(Kind, name, field="kinds") for name in entry.kinds]
         old_name = self.merger.find(Agent, name=entry.name)[0].name
         agent = self.merge_named(Agent, entry.name, wanted)

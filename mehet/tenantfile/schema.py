@@ -143,6 +143,7 @@ class KindEntry(Entry):
     not_before: str = ""
     expires_in: Whole = _default(Kind, "expires_in")
     reject_reasons: Texts = []
+    questions: Texts = []
     subject_url: str = ""
 
 
@@ -180,6 +181,7 @@ class Limits(Entry):
     cost_per_day: Dollars | None = None
     requests_per_minute: Whole = _default(Agent, "requests_per_minute")
     pending_proposals: Whole = _default(Agent, "pending_proposals")
+    upload_mib_per_day: Whole = _default(Agent, "upload_mib_per_day")
 
 
 class ModelEntry(Entry):
@@ -206,6 +208,7 @@ class AgentEntry(HostingEntry):
     key: ExactText | None = None
     kinds: Texts = []
     callback: Text | None = None
+    answers_questions: bool = False
     reads: Texts = []
     writes: dict[str, Literal["allow", "approval"]] = {}
     limits: Limits = Limits()

@@ -115,7 +115,7 @@ class Card:
 
     @property
     def needs_review(self) -> bool:
-        return bool(self.proposal.flags) or not self.line.is_complete
+        return bool(self.proposal.flags or self.proposal.questions) or not self.line.is_complete
 
     def told(self, stored: str) -> str:
         return one_line(translated(stored, self.proposal.currency))

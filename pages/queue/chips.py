@@ -13,13 +13,21 @@ from pages.queue.card import Card
 @dataclass(frozen=True)
 class Chip:
     text: str
-    tone: Literal["plain", "ok", "warn", "bad"] = "plain"
+    tone: Literal["plain", "ok", "warn", "bad", "news"] = "plain"
 
 
 def chips_of(card: Card) -> list[Chip]:
     if not card.is_pending:
         return [_state_chip(card)]
-    return [chip for chip in (_fact_chip(card), _authority_chip(card)) if chip]
+    return [chip for chip in (_question_chip(card), _fact_chip(card), _authority_chip(card)) if chip]
+
+
+def _question_chip(card: Card) -> Chip | None:
+    if not (questions := card.proposal.questions):
+        return None
+    if card.proposal.is_asked:
+        return Chip(_("Waits for an answer"))
+    return Chip(_("Answered, with new terms") if "revision" in questions[-1] else _("Answered"), "news")
 
 
 def _fact_chip(card: Card) -> Chip | None:

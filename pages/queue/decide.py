@@ -21,7 +21,7 @@ from pages.access import is_htmx, member_view
 from pages.queue.proposal import show
 from tenants.models import Member
 
-ACTIONS = ("approve", "reject", "edit", "undo", "retry", "resolve", "dismiss", "recheck", "note", "pass")
+ACTIONS = ("approve", "reject", "edit", "undo", "retry", "resolve", "dismiss", "recheck", "note", "pass", "ask")
 
 
 def _moment(milliseconds: str) -> datetime | None:
@@ -47,6 +47,8 @@ def _act(
             return lifecycle.approve(member, proposal_id, version=version, shown_at=shown_at)
         case "edit":
             return lifecycle.edit(member, proposal_id, version=version, typed=typed, shown_at=shown_at)
+        case "ask":
+            return lifecycle.ask(member, proposal_id, version=version, question=typed.get("question", ""))
         case "note":
             return lifecycle.add_note(member, proposal_id, text=reason)
         case "pass":

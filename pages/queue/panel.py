@@ -21,6 +21,7 @@ from formats.durations import span_of
 from formats.hidden_text import has_hidden
 from pages.queue.approvers import Approvers
 from pages.queue.card import Card
+from pages.queue.case import Case
 from pages.queue.timeline import Moment, timeline
 
 LONG_TEXT = 60  # Characters from which a value gets a paragraph of its own.
@@ -70,9 +71,10 @@ class Panel:
         self, card: Card, form: str = "", typed: Mapping[str, str] | None = None, refusal: Refusal | None = None
     ) -> None:
         self.card, self.proposal, self.typed, self.refusal = card, card.proposal, typed or {}, refusal
+        self.case = Case(card)
         # A refused form is shown again whatever has happened, so that nothing typed is lost.
         offered = {"edit": self.can_edit, "reject": card.can_reject, "note": self.can_note, "pass": bool(self.teams)}
-        offered["correct"] = self.can_correct
+        offered |= {"correct": self.can_correct, "ask": self.case.can_ask}
         if form == "resolve" and self.can_correct:
             form = "correct"
         self.form = form if form in offered and (offered[form] or (refusal and typed)) else ""

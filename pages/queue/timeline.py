@@ -45,6 +45,9 @@ SENTENCES: dict[Verb, StrOrPromise] = {
     "unknown": _("The outcome is unknown"),
     "retried": _("{who} sent it back to the queue"),
     "resolved": _("{who} recorded it as {state}"),
+    "supplemented": _("{who} added to the case"),
+    "asked": _("{who} asked a question"),
+    "answered": _("{who} answered"),
     "noted": _("{who} left a note"),
     "passed": _("{who} passed it to {team}"),
     "erased": _("Its personal data was erased"),
@@ -58,7 +61,15 @@ class Moment:
     at: datetime
     sentence: str
     note: str
-    is_remark: bool
+    verb: str
+
+    @property
+    def is_remark(self) -> bool:
+        return self.verb in ("noted", "passed")
+
+    @property
+    def is_shown_elsewhere(self) -> bool:
+        return self.is_remark or self.verb in ("asked", "answered")
 
 
 def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
@@ -71,5 +82,5 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
             who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
             note = text.get("reason", "") if event.actor_id else translated(text.get("reason", ""), proposal.currency)
-            moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))
+            moments.append(Moment(event.at, said, note, event.action.removeprefix("proposal.")))
     return moments

@@ -80,6 +80,12 @@ class Principal(Configuration):
     pending_proposals = models.PositiveIntegerField(
         _("pending proposals"), default=5000, help_text=_("With this many in the queue, it can propose no more.")
     )
+    upload_mib_per_day = models.PositiveIntegerField(
+        _("uploads per day"), default=500, help_text=_("In MiB, over the last 24 hours.")
+    )
+    answers_questions = models.BooleanField(
+        _("answers questions"), default=False, help_text=_("Supervisors can then ask it about its proposals.")
+    )
 
     class Meta:
         ordering = ["name"]

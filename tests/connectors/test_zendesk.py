@@ -8,6 +8,7 @@ from django.utils import timezone
 from connectors import oauth
 from connectors.base import Call
 from connectors.outcomes import Blocked, Done
+from infra import event_loops
 from tenants.models import Connection
 from tests.admin.pages import one
 from tests.approvals.support import ago, decided, messages
@@ -303,3 +304,14 @@ def test_a_closure_stands_though_the_customer_reopens_it_after_a_lost_reply(desk
 def test_an_archived_tickets_audits_have_no_pages(desk, zendesk):
     zendesk.is_archived, zendesk.ticket["status"] = True, "closed"
     assert messages(checked(desk)) == ["The ticket is closed already"]
+
+
+def test_the_panel_shows_the_tickets_latest_messages_and_an_agent_gets_none(desk, zendesk):
+    for number in range(6):
+        zendesk.comment(AGENT if number % 2 else CUSTOMER, f"<Message {number}>", ago=timedelta(hours=9 - number))
+    zendesk.comment(AGENT, "An internal note", public=False)
+    page = desk.page(f"proposals/{checked(desk)['id']}/").text
+    assert (page.count("Latest messages in helpdesk"), "An internal note" in page) == (1, False)
+    assert [f"&lt;Message {number}&gt;" in page for number in range(6)] == [False] + [True] * 5
+    relayed = event_loops.wait_for(helpdesk(desk).relay(Call(tool="get_ticket", arguments={"id": TICKET})))
+    assert ("Torn atlas" in str(relayed.result), "Message" in str(relayed.result)) == (True, False)

@@ -50,6 +50,10 @@ def test_a_visitor_changes_the_back_office_and_leaves_nothing_behind(demo, tmp_p
     queue = lead.http.get(printed["Queue"]).text
     for failed in ("Only €78.00 is refundable", "terms are not the ones quoted", "The customer has written again"):
         assert failed in queue
+    too_much = next(each for each in api.get("/proposals").json()["items"] if each["payload"].get("amount") == "156.00")
+    assert lead.decide("ask", too_much, question="Is that right?").status_code == 302
+    until(lambda: api.get(f"/proposals/{too_much['id']}").json()["payload"]["amount"] == "78.00")
+    assert "Enlarge hopper.jpg" in lead.http.get(oldest_of_each_kind["refund"]["url"]).text
     for proposal in oldest_of_each_kind.values():
         assert lead.decide("approve", proposal).status_code == 302
     for proposal in oldest_of_each_kind.values():

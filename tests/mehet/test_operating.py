@@ -27,6 +27,7 @@ from tests.admin.pages import one
 from tests.approvals.support import answered, withdraw
 from tests.support.commands import command
 from tests.support.documents import PASSWORD, SECRET, key_of, refund, tenant_file, webhook
+from tests.support.files import PDF, photo
 from tests.support.live import MANAGE, LiveMehet, LiveTenant, Person, free_port, is_up, until
 from tests.support.targets import HANG
 
@@ -172,7 +173,11 @@ def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
     on_sqlite = LiveMehet(tmp_path, DATABASE_URL="", REDIS_URL="")
     with on_sqlite:
         shop = on_sqlite.apply(tenant_file("shop", hook.url))
-        paid, waiting = shop.submit(), shop.submit(refund(customer_name="Tölgyfa") | {"metadata": {"n": 1e20}})
+        photo_id = shop.api.post("/attachments", files={"file": ("a.png", photo())}).json()["id"]
+        paid, waiting = (
+            shop.submit(refund() | {"attachments": [photo_id]}),
+            shop.submit(refund(customer_name="Tölgyfa") | {"metadata": {"n": 1e20}}),
+        )
         Person(on_sqlite.url, "lead@example.com", PASSWORD).decide("approve", paid)
         paid = shop.reaches(paid, "executed")
     moved = LiveMehet(tmp_path)
@@ -180,7 +185,8 @@ def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
     with moved:
         shop = LiveTenant(moved, "shop")
         assert shop.get(paid) | {"url": ""} == paid | {"url": ""}
-        Person(moved.url, "lead@example.com", PASSWORD).decide("approve", waiting)
+        (lead := Person(moved.url, "lead@example.com", PASSWORD)).decide("approve", waiting)
+        assert lead.http.get(f"/t/shop/attachments/{photo_id}").content == photo()
         shop.reaches(waiting, "executed")
         assert "intact" in moved.command("verify-audit").stdout
 
@@ -216,6 +222,9 @@ def test_web_processes_start_together_behind_nginx_and_share_their_pushes(tmp_pa
         sockets = [stack.enter_context(connect(address, additional_headers=headers, proxy=None)) for _ in range(2)]
         for socket in sockets:
             socket.recv(20)
+        for size, status in ((10 * 2**20, 201), (10 * 2**20 + 1, 413)):
+            upload = {"files": {"file": ("a.pdf", PDF.ljust(size))}, "headers": shop.api.headers}
+            assert lead.http.post("/api/v1/attachments", **upload).status_code == status
         proposal = shop.submit()
         for socket in sockets:
             until(lambda socket=socket: proposal["id"] in socket.recv(20))

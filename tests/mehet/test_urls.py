@@ -63,6 +63,8 @@ TABLE = {
     ),
     **dict.fromkeys(["POST api:submit_proposal", "POST api:withdraw_proposal"], everyone(401)),
     **dict.fromkeys(["POST api:start_run", "POST api:add_message", "POST api:cancel_run"], everyone(401)),
+    **dict.fromkeys(["POST api:upload_attachment", "POST api:answer_question"], everyone(401)),
+    "attachment": MEMBERS,
     "api:stream_events": everyone(401),
     **dict.fromkeys(["api:openapi-json", "api:openapi-view"], everyone(200)),
     "api:api-root": everyone(404),

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, connections, transaction
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import Model
+from django.db.models import BinaryField, Model
 
 from mehet.serving.migrate import migrate
 from tenants import restore_detection
@@ -26,7 +26,8 @@ def _copy(model: type[Model]) -> None:
         connection.cursor() as cursor,
         cursor.copy(f"COPY {quote(model._meta.db_table)} ({columns}) FROM STDIN") as copy,
     ):
-        for row in rows.iterator():
+        has_files = any(isinstance(field, BinaryField) for field in fields)
+        for row in rows.iterator(chunk_size=1 if has_files else None):
             copy.write_row(
                 [field.get_db_prep_save(value, connection) for field, value in zip(fields, row, strict=True)]
             )
