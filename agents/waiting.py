@@ -1,4 +1,4 @@
-"""Wakes the requests of this process that wait for a proposal's outcome or question, or for a hosted run's next event."""
+"""Wakes this process's requests that wait for a proposal's outcome or question, or for a hosted run's next event."""
 
 import asyncio
 import logging

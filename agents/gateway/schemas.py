@@ -47,5 +47,5 @@ def without_header_marks(schema: Any) -> Any:
 
 def without_null(schema: dict[str, Any]) -> dict[str, Any]:
     """Pydantic's schema for an optional field, as a plain one. Some model providers take no union with null."""
-    inner = next((each for each in schema.get("anyOf", []) if each.get("type") != "null"), {})
+    inner: dict[str, Any] = next((each for each in schema.get("anyOf", []) if each.get("type") != "null"), {})
     return dict(inner) | {name: value for name, value in schema.items() if name not in ("anyOf", "default", "title")}

@@ -84,9 +84,8 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
     arguments = params.arguments or {}
-    if arguments and params.name.startswith(
-        ("propose_", AnswerQuestion.name)
-    ):  # An amount is judged as it was written.
+    if arguments and params.name.startswith(("propose_", AnswerQuestion.name)):
+        # An amount is judged as it was written.
         arguments = json.loads(await _request(context).body(), parse_float=WrittenNumber)["params"]["arguments"]
     # A client that hangs up cancels this handler, and the call must still be recorded.
     task = asyncio.create_task(_complete(ToolCall(_agent(context), params.name, arguments, parent, key)))

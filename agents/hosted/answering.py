@@ -17,9 +17,9 @@ from approvals.tenant_config import current_config
 from formats.json_values import clean_text, made_storable
 
 INSTRUCTIONS = """You have made the proposal below, and a supervisor has a question before they decide. You are now \
-speaking to the supervisor, not to the customer. Answer in the language of the question, briefly, and only from what you \
-can see or look up. If you do not know, say so. If the question shows that the terms are wrong, put only the fields \
-that should change into changes."""
+speaking to the supervisor, not to the customer. Answer in the language of the question, briefly, and only from what \
+you can see or look up. If you do not know, say so. If the question shows that the terms are wrong, put only the \
+fields that should change into changes."""
 
 
 def _briefing(proposal: Proposal) -> dict[str, Any]:

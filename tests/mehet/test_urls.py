@@ -7,6 +7,7 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from agents.models import Span
+from approvals import attachments
 from approvals.models import Decision
 from pages.queue.decide import ACTIONS
 from tenants.models import AuditEvent
@@ -147,6 +148,8 @@ def path_of(name, company, proposal):
         "provider_id": "sso",
     }
     values |= {"trace_id": proposal["trace_id"], "span_id": rows(company, Span)[0].span_id}
+    if "attachment_id" in route:
+        values["attachment_id"] = attachments.store(company.row(proposal).proposer, "note.txt", b"Cracked.").pk
     if "object_id" in route:
         [model] = [model for model in MODELS if name_of(model) == route.split("/")[2]]
         values["object_id"] = rows(company, model)[0].pk
