@@ -79,6 +79,7 @@ class Changes(TypedDict, total=False):
     subject_total_minor: int
     customer_total_minor: int
     rules_applied: list[str]
+    is_batchable: bool
     approvals_needed: int
     teams_needed: list[int]
     audience: str

@@ -27,6 +27,7 @@ class DecisionOut(BaseModel):
     reason: str | None
     version: int
     voided: bool = Field(description="An approval stops counting when the proposal gets a new version.")
+    batch: UUID | None = Field(description="Shared by the decisions that a person made together.")
     at: datetime
 
 
@@ -70,6 +71,7 @@ def decisions_of(proposal: Proposal, config: TenantConfig) -> list[DecisionOut]:
                 "reason": decision.reason or None,
                 "version": decision.version,
                 "voided": decision.voided,
+                "batch": decision.batch,
                 "at": decision.at,
             }
         )

@@ -15,7 +15,7 @@ from django_scopes import ScopeError, get_scope
 from approvals.flags import Flag
 from approvals.kinds import BUILT_IN
 from approvals.kinds.line import Line, Part, Verified
-from approvals.models import Check, Kind, Lookup, Proposal, Rule
+from approvals.models import Check, Effect, Kind, Lookup, Proposal, Rule
 from connectors.network.address_guard import may_coincide
 from formats.messages import Message
 from infra.db import sql
@@ -96,7 +96,7 @@ class TenantConfig:
     def checks_needed(self, kind: Kind) -> set[str]:
         """The named checks that must answer before anyone approves, since a rule, the line or the action reads them."""
         names: set[str] = {check.name for check in self.checks_of(kind) if check.name}
-        readers: list[Kind | Rule] = [kind, *self.rules_of(kind)]
+        readers: list[Kind | Rule] = [kind, *(rule for rule in self.rules_of(kind) if rule.effect != Effect.BATCH)]
         return {name for name in names if any(name in reader.checks_read for reader in readers)}
 
     def checks_awaited(self, proposal: Proposal) -> set[str]:

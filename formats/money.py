@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -61,27 +63,40 @@ def parse_amount(value: object, currency: str | None = None, *, may_be_zero: boo
     return exact
 
 
+def _ambiguity(before: str, separator: str, after: str, currency: str) -> str:
+    """It suggests only what would then be accepted."""
+    whole, decimals = before + after, after.rstrip("0")
+    if currency and len(decimals) > digits(currency):
+        cause = _("%(currency)s has %(digits)d decimals. If you mean %(whole)s, write it without a separator.")
+        return cause % {"currency": currency, "digits": digits(currency), "whole": whole}
+    if len(decimals) == 3:
+        separator = get_decimal_symbol(current_locale())
+    readings = {"whole": whole, "part": f"{before}{separator}{decimals}".rstrip(".,")}
+    if not currency and len(decimals) == 3:
+        return _("If you mean %(whole)s, write it without a separator. Otherwise choose a currency.") % readings
+    return _("This can be read in two ways. Write %(whole)s or %(part)s.") % readings
+
+
 def as_plain(typed: str, currency: str) -> str:
-    """What a person typed, as `parse_amount` takes it. Raises ValueError where it is ambiguous."""
+    """What a person typed, as `parse_amount` takes it. Raises ValueError where it is ambiguous.
+
+    The currency is empty for a number that is compared with amounts in any currency.
+    """
     marks = {currency, *(get_currency_symbol(currency, code) for code, _name in settings.LANGUAGES)}
     mark = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
     text = re.sub(rf"(?i)^(?:{mark})|([.,]-)? ?(?:{mark})?$", "", unicodedata.normalize("NFKC", typed).strip()).strip()
     if found := COULD_BE_EITHER.fullmatch(text):
-        if digits(currency) < 3 or found[2] != get_decimal_symbol(current_locale()):
-            readings = {
-                "whole": found[1] + found[3],
-                "part": f"{found[1]}{found[2]}{found[3].rstrip('0')}".rstrip(".,"),
-            }
-            if len(found[3].rstrip("0")) == 3:
-                readings["part"] += "0"
-            raise ValueError(_("This can be read in two ways. Write %(whole)s or %(part)s.") % readings)
+        if not currency or digits(currency) < 3 or found[2] != get_decimal_symbol(current_locale()):
+            raise ValueError(_ambiguity(found[1], found[2], found[3], currency))
     elif (found := GROUPED.fullmatch(text)) and found["group"] != found["point"]:
         return re.sub(r"\D", "", found["whole"]) + (f".{found['part']}" if found["part"] else "")
     if not PLAIN_DECIMAL.fullmatch(plain := text.replace(",", ".")):
-        raise ValueError(
+        cause = (
             _("Must be an amount in %(currency)s, such as %(example)s.")
-            % {"currency": currency, "example": as_typed("12990.50")}
+            if currency
+            else _("Must be a number, such as %(example)s.")
         )
+        raise ValueError(cause % {"currency": currency, "example": as_typed("12990.50")})
     return plain
 
 
@@ -103,6 +118,15 @@ def from_minor(minor: int, currency: str) -> Decimal:
 
 def display_minor(minor: int, currency: str) -> str:
     return display(from_minor(minor, currency), currency)
+
+
+def display_sums(amounts: Iterable[tuple[int | None, str]]) -> str:
+    """Adds minor units up by currency, as in "€12.00 + £5.00"."""
+    sums: Counter[str] = Counter()
+    for minor, currency in amounts:
+        if minor:
+            sums[currency] += minor
+    return " + ".join(display_minor(minor, currency) for currency, minor in sorted(sums.items()))
 
 
 @lru_cache(maxsize=256)

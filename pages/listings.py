@@ -1,22 +1,35 @@
 """Which proposals each list holds, and in what order."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import QueryDict
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals.assessment.authority import EVERYONE, audience_mark
-from approvals.models import Proposal, State
+from approvals.models import Decision, Proposal, State
 from approvals.models.proposal import SCHEDULED
 from approvals.paging import MOST_URGENT_FIRST, NEWEST_FIRST, OLDEST_FIRST, SOONEST_FIRST, Order
 from approvals.tenant_config import TenantConfig
+from formats import money
+from pages.queue_filters import QueueForm
 from pages.search import HistoryForm
 from tenants.models import Member
 
 PAGE_SIZE = 50
 MOST_COUNTED = 1000  # Counting stops here, so that a long queue opens as fast as a short one.
 ORDERS = {"queue": MOST_URGENT_FIRST, "attention": OLDEST_FIRST, "history": NEWEST_FIRST}
+
+
+@dataclass(frozen=True)
+class Totals:
+    count: int
+    sums: str
+    currencies: set[str]
+    oldest: datetime | None
+    batchable: int
 
 
 @dataclass(frozen=True)
@@ -28,10 +41,28 @@ class Listing:
     cursor: str = ""
     show: str = ""  # In the queue: "all", "stuck", "scheduled", or what this person can act on.
     search: HistoryForm | None = None
+    filters: QueueForm | None = None
+
+    @classmethod
+    def of(cls, name: str, member: Member, config: TenantConfig, query: QueryDict) -> "Listing":
+        """The list that an address asks for."""
+        kind, cursor, show = (query.get(key, "") for key in ("kind", "cursor", "show"))
+        search = HistoryForm(query, config) if name == "history" else None
+        filters = QueueForm(query, config, is_of_scheduled=show == "scheduled") if name == "queue" else None
+        return cls(name, member, config, kind, cursor, show, search, filters)
 
     @property
     def order(self) -> Order:
-        return SOONEST_FIRST if self.is_of_scheduled else ORDERS[self.name]
+        chosen = self.filters.order if self.filters else None
+        return chosen or (SOONEST_FIRST if self.is_of_scheduled else ORDERS[self.name])
+
+    def position_of(self, proposal: Proposal) -> str:
+        """Text by which the page sorts a row in. One that is no longer scheduled has no place among those that are."""
+        return "" if self.order == SOONEST_FIRST and not proposal.not_before else self.order.cursor(proposal)
+
+    @property
+    def is_selectable(self) -> bool:
+        return self.name == "queue" and self.member.is_supervisor and not self.is_of_scheduled
 
     @property
     def is_of_scheduled(self) -> bool:
@@ -40,7 +71,7 @@ class Listing:
     def proposals(self) -> QuerySet[Proposal]:
         if self.search is not None:
             return self.search.proposals()
-        proposals = self._of_kind()
+        proposals = self._filtered()
         if self.is_of_scheduled:
             return proposals.filter(SCHEDULED)
         if self.name == "queue":
@@ -56,24 +87,42 @@ class Listing:
             return Q(audience=EVERYONE) | Q(audience__contains=audience_mark(self.member.pk))
         return Q(is_stuck=True) if self.show == "stuck" else Q()
 
-    def _of_kind(self) -> QuerySet[Proposal]:
+    def _filtered(self) -> QuerySet[Proposal]:
+        proposals = self.filters.proposals() if self.filters else Proposal.objects.all()
         if not self.kind:
-            return Proposal.objects.all()
-        return Proposal.objects.filter(
-            kind__in=[pk for pk, kind in self.config.kinds.items() if kind.name == self.kind]
-        )
+            return proposals
+        return proposals.filter(kind__in=[pk for pk, kind in self.config.kinds.items() if kind.name == self.kind])
 
     def page(self) -> tuple[list[Proposal], str | None]:
         rows, next_cursor = self.order.page(self.proposals(), self.cursor, PAGE_SIZE)
         if self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled"):
             # Undo has to outlive a reload, which is also how it works without JavaScript.
-            undoable = self._of_kind().filter(self._for_whom(), state=State.APPROVED, run_at__gt=timezone.now())
+            undoable = self._filtered().filter(self._for_whom(), state=State.APPROVED, run_at__gt=timezone.now())
             window_start = timezone.now() - timedelta(seconds=self.config.tenant.undo_seconds)
             undoable = undoable.filter(
                 Q(not_before=None) | Q(approved_at__gt=window_start)
             )  # They have their own list.
-            rows = sorted([*rows, *undoable[:PAGE_SIZE]], key=self.order.cursor)
+            # The member's batches have one notice each, with one Undo.
+            in_batch = Decision.objects.filter(
+                proposal=OuterRef("pk"), member=self.member, voided=False, batch__isnull=False
+            )
+            undoable = undoable.exclude(Exists(in_batch))
+            rows = sorted([*rows, *undoable[:PAGE_SIZE]], key=self.order.cursor, reverse=self.order.descending)
         return rows, next_cursor
 
     def count(self) -> int:
         return self.proposals().order_by().values("pk")[:MOST_COUNTED].count()
+
+    @cached_property
+    def totals(self) -> Totals:
+        """Of all its pages. They are added up here, since SQLite raises where a sum overflows."""
+        columns = "amount_minor", "currency", "created_at", "is_batchable", "is_stuck"
+        rows = list(self.proposals().order_by().values_list(*columns, named=True)[:MOST_COUNTED])
+        is_complete = len(rows) < MOST_COUNTED
+        return Totals(
+            count=len(rows),
+            sums=money.display_sums((row.amount_minor, row.currency) for row in rows),
+            currencies={row.currency for row in rows if row.currency},
+            oldest=min(row.created_at for row in rows) if rows and is_complete else None,
+            batchable=sum(row.is_batchable and not row.is_stuck for row in rows),
+        )

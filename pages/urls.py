@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 
 from pages.account import preferences, stand_ins
 from pages.exports import views
-from pages.queue import decide, lists, proposal
+from pages.queue import batch_views, decide, lists, proposal
 from pages.reports import insights, usage
 
 urlpatterns = [
@@ -17,6 +17,11 @@ urlpatterns = [
     path("away/<int:stand_in_id>/end", stand_ins.end, name="end_stand_in"),
     path("", include("pages.runs.urls")),
     path("preferences/", preferences.page, name="preferences"),
+    path("batch/", batch_views.review, name="review_batch"),
+    path("approve-many", batch_views.approve_many, name="approve_many"),
+    path("reject-many", batch_views.reject_many, name="reject_many"),
+    path("batches/<uuid:batch_id>/", batch_views.page, name="batch"),
+    path("batches/<uuid:batch_id>/undo", batch_views.undo_many, name="undo_many"),
     path("proposals/<uuid:proposal_id>/", proposal.page, name="proposal"),
     *(
         path(f"proposals/<uuid:proposal_id>/{action}", decide.decide, {"action": action}, name=action)

@@ -56,7 +56,10 @@ class DecisionAdmin(ScopedAdmin):
     list_display = ["at", "by", "verdict", "line", "standing"]
     list_filter = ["verdict", "voided"]
     ordering = ["-id"]
-    fields = readonly_fields = ["proposal", "at", "by", "on_behalf_of", "verdict", "why", "line", "version", "standing"]
+    fields = readonly_fields = [
+        *("proposal", "at", "by", "on_behalf_of", "verdict", "why"),
+        *("line", "version", "batch", "standing"),
+    ]
 
     @admin.display(description=_("status"), ordering="voided")
     def standing(self, decision: Decision) -> Any:

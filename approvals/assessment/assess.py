@@ -15,6 +15,7 @@ from approvals.changes import Changes
 from approvals.checks.results import flags_of
 from approvals.flags import Flag, obstacle
 from approvals.models import Decision, Proposal
+from approvals.rules.batching import why_it_needs_a_look
 from approvals.rules.engine import Ruling, ruling_on
 from approvals.rules.gaps import gaps_in
 from approvals.tenant_config import TenantConfig
@@ -80,7 +81,8 @@ def assess(
     needs_person = bool(flags) or not may_be_automatic or config.needs_person(kind)
     ruling = ruling_on(draft, rules, config, needs_person=needs_person)
     flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))
-    take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied]})
+    take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied + ruling.batch_rules]})
+    take({"is_batchable": bool(ruling.batch_rules) and not why_it_needs_a_look(draft, config)})
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
     take(waiver.columns())
 

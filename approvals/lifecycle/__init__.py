@@ -3,6 +3,7 @@
 from approvals.lifecycle.after_restore import hold_everything_open, refresh, release
 from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
 from approvals.lifecycle.attempts import AwaitingChecks, Claim, claim, lapse, record_outcome
+from approvals.lifecycle.batches import approve_many, reject_many, undo_many
 from approvals.lifecycle.erasure import can_erase, erase, erase_mentions
 from approvals.lifecycle.notes_and_passing import add_note, pass_on
 from approvals.lifecycle.reassessment import escalate
@@ -19,6 +20,7 @@ __all__ = [
     "Submission",
     "add_note",
     "approve",
+    "approve_many",
     "can_erase",
     "changed",
     "claim",
@@ -37,6 +39,7 @@ __all__ = [
     "record_outcome",
     "refresh",
     "reject",
+    "reject_many",
     "release",
     "resolve",
     "retry",
@@ -44,5 +47,6 @@ __all__ = [
     "start_lookup",
     "submit",
     "undo",
+    "undo_many",
     "withdraw",
 ]

@@ -20,18 +20,27 @@ from approvals.lifecycle.transitions import as_approved, record_decision
 from approvals.lifecycle.withdraw_and_expire import withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State, Verdict
+from approvals.rules.batching import why_not_in_a_batch
 from approvals.tenant_config import TenantConfig, config_of
 from formats.messages import translated
 from tenants.audit.audit_log import digest
 from tenants.models import Member
 
 
-def approve(member: Member, proposal_id: UUID, *, version: int, shown_at: datetime | None = None) -> Proposal:
-    return edit(member, proposal_id, version=version, typed={}, shown_at=shown_at)
+def approve(
+    member: Member, proposal_id: UUID, *, version: int, shown_at: datetime | None = None, batch: UUID | None = None
+) -> Proposal:
+    return edit(member, proposal_id, version=version, typed={}, shown_at=shown_at, batch=batch)
 
 
 def edit(
-    member: Member, proposal_id: UUID, *, version: int, typed: Mapping[str, str], shown_at: datetime | None = None
+    member: Member,
+    proposal_id: UUID,
+    *,
+    version: int,
+    typed: Mapping[str, str],
+    shown_at: datetime | None = None,
+    batch: UUID | None = None,
 ) -> Proposal:
     """Changes the terms, if `typed` does, and approves the result."""
     config = config_of(member.tenant)
@@ -41,6 +50,8 @@ def edit(
         assessment = reassess(proposal, config)
         if proposal.version != version:
             raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
+        if batch and (why_not := why_not_in_a_batch(proposal, config)):
+            raise Outdated(why_not)
         payload = edited_payload(config.kind_of(proposal), proposal.payload, typed) if typed else proposal.payload
         is_edited = payload != proposal.payload
         if is_edited:
@@ -57,7 +68,8 @@ def edit(
             raise assessment.authority.refusal_for(member)
         # Nobody approves a warning or a fact that they have not seen, even one that their own edit brings up.
         if not (is_edited and (assessment.has_new_warning or is_unchecked)):
-            _approve(proposal, config, member, holder, assessment.authority.with_approval(member, holder), shown_at)
+            after = assessment.authority.with_approval(member, holder)
+            _approve(proposal, config, member, holder, after, shown_at, batch)
     return proposal
 
 
@@ -80,10 +92,18 @@ def _approve(
     holder: Member,
     after: Authority,
     shown_at: datetime | None,
+    batch: UUID | None,
 ) -> None:
     absent = None if holder == member else holder
     record_decision(
-        proposal, config, Verdict.APPROVE, by=member.handle, member=member, on_behalf_of=absent, shown_at=shown_at
+        proposal,
+        config,
+        Verdict.APPROVE,
+        by=member.handle,
+        member=member,
+        on_behalf_of=absent,
+        shown_at=shown_at,
+        batch=batch,
     )
     data = {"payload_digest": digest(proposal.payload)} | ({"on_behalf_of": absent.pk} if absent else {})
     change(
@@ -91,11 +111,15 @@ def _approve(
         "approved",
         after.columns() if after.outstanding else as_approved(proposal, config),
         actor=member,
-        data=data,
+        data=data | _part_of(batch),
     )
 
 
-def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> Proposal:
+def _part_of(batch: UUID | None) -> dict[str, str]:
+    return {"batch": str(batch)} if batch else {}
+
+
+def reject(member: Member, proposal_id: UUID, *, version: int, reason: str, batch: UUID | None = None) -> Proposal:
     config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
@@ -103,18 +127,20 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str) -> P
         if proposal.is_on_hold:  # The agent would be told that nothing was done.
             raise Conflict(translated(ON_HOLD))
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
-        record_decision(proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason)
-        change(proposal, "rejected", {"state": State.REJECTED}, actor=member, text={"reason": reason})
+        record_decision(proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason, batch=batch)
+        change(
+            proposal, "rejected", {"state": State.REJECTED}, actor=member, data=_part_of(batch), text={"reason": reason}
+        )
         withdraw_followers(proposal)
     return proposal
 
 
-def undo(member: Member, proposal_id: UUID, *, version: int) -> Proposal:
+def undo(member: Member, proposal_id: UUID, *, version: int, batch: UUID | None = None) -> Proposal:
     """Any supervisor can stop an approved action. Of one that is still pending, only an approver."""
     config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
         require_state(proposal, config, version, State.APPROVED, *([State.PENDING] if has_approved else []))
-        change(proposal, "undone", requeue(proposal, config).values, actor=member)
+        change(proposal, "undone", requeue(proposal, config).values, actor=member, data=_part_of(batch))
     return proposal

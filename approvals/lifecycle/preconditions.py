@@ -6,9 +6,10 @@ from approvals.errors import Conflict, Invalid, NotAllowed
 from approvals.models import Decision, Proposal, State
 from approvals.tenant_config import TenantConfig
 from formats.json_values import faults
-from tenants.models import Member
+from tenants.models import AuditEvent, Member
 
 LONGEST_REASON = 2000
+OUTCOME_EVENTS = [f"proposal.{verb}" for verb in ("executed", "failed", "resolved", "found", "executed_late")]
 
 
 def require_supervisor(member: Member) -> None:
@@ -18,11 +19,26 @@ def require_supervisor(member: Member) -> None:
 
 def require_state(proposal: Proposal, config: TenantConfig, version: int, *states: str) -> None:
     if proposal.state not in states:
-        raise Conflict(_what_became_of(proposal, config))
+        raise Conflict(_who_settled_the_doubt(proposal, config) or _what_became_of(proposal, config))
     if proposal.version != version:
-        raise Conflict(_("The proposal has changed since you saw it. Look at it again."))
+        changed = _("The proposal has changed since you saw it. Look at it again.")
+        raise Conflict(_who_settled_the_doubt(proposal, config) or changed)
     if proposal.has_run_out:
         raise Conflict(_("The proposal has expired."))
+
+
+def _who_settled_the_doubt(proposal: Proposal, config: TenantConfig) -> str:
+    """The last decision names the approver, who is not the one who found out what happened."""
+    if proposal.state not in (State.EXECUTED, State.FAILED):
+        return ""
+    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk), action__in=OUTCOME_EVENTS)
+    last = events.order_by("id").last()
+    if last and last.actor_id:
+        values = {"who": config.name_of(last.actor_id), "state": proposal.get_state_display().lower()}
+        return _("%(who)s has already recorded it as %(state)s.") % values
+    if last and last.action in ("proposal.found", "proposal.executed_late"):
+        return _("The target has confirmed meanwhile that it happened.")
+    return ""
 
 
 def _what_became_of(proposal: Proposal, config: TenantConfig) -> str:

@@ -19,7 +19,7 @@ from formats.messages import joined
 BOOKKEEPING = {
     *("config_version", "audience", "is_stuck", "subject_total_minor", "customer_total_minor"),
     *("checks_digest", "check_at", "checked_at", "unreachable_since", "is_outdated", "waived_flags", "tool_digest"),
-    "facts",
+    *("facts", "is_batchable"),
 }
 
 

@@ -1,6 +1,7 @@
 """The moves that several changes share."""
 
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -22,6 +23,7 @@ def record_decision(
     on_behalf_of: Member | None = None,
     reason: str = "",
     shown_at: datetime | None = None,
+    batch: UUID | None = None,
 ) -> None:
     decision = Decision(
         tenant_id=proposal.tenant_id,
@@ -36,6 +38,7 @@ def record_decision(
         waited=timezone.now() - proposal.queued_at,
         looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
         over_warning=bool(proposal.flags),
+        batch=batch,
     )
     queries.insert(decision)
 

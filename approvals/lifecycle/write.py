@@ -60,7 +60,7 @@ def update_without_event(proposal: Proposal, values: Changes) -> None:
     """Writes columns that are bookkeeping, and no event in the proposal's life."""
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)
-    if values.keys() & {"audience", "is_stuck", "checked_at", "unreachable_since"}:
+    if values.keys() & {"audience", "is_stuck", "is_batchable", "checked_at", "unreachable_since"}:
         push.publish_change(tenant_group(proposal.tenant_id), proposal.pk)
     _dispatch_due_checks(proposal)
 

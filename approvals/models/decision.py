@@ -27,12 +27,16 @@ class Decision(TenantOwned):
     waited = models.DurationField()  # In the queue, until this decision.
     looked = models.DurationField(null=True)  # Since the card appeared, where the page said when that was.
     over_warning = models.BooleanField(default=False)
+    batch = models.UUIDField(_("batch"), null=True)  # Shared by the decisions that one act made together.
 
     class Meta:
         verbose_name = _("decision")
         verbose_name_plural = _("decisions")
         ordering = ["id"]
-        indexes = [models.Index(fields=["tenant", "at"], name="decision_by_time")]
+        indexes = [
+            models.Index(fields=["tenant", "at"], name="decision_by_time"),
+            models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="decision_batch"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["proposal", "member"],

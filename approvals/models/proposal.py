@@ -90,6 +90,7 @@ class Proposal(TenantOwned):
     subject_total_minor = models.BigIntegerField(default=0)
     customer_total_minor = models.BigIntegerField(default=0)
     rules_applied = models.JSONField(default=list)
+    is_batchable = models.BooleanField(default=False)  # A `batch` rule covers it, and its line says all there is.
     approvals_needed = models.PositiveIntegerField(default=1)
     teams_needed = models.JSONField(default=list)
     audience = models.TextField(default="*")  # Whose queues show it. It grants nothing.

@@ -17,6 +17,7 @@ class Effect(models.TextChoices):
     WARN = "warn", _("Put a warning on the card")
     REJECT = "reject", _("Reject")
     AUTO_APPROVE = "auto_approve", _("Approve without a person (only your own kinds)")
+    BATCH = "batch", _("Let a supervisor approve several together")
 
 
 class Rule(Configuration):

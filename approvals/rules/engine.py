@@ -9,6 +9,7 @@ from approvals.cel import evaluate
 from approvals.cel.variables import variables
 from approvals.flags import Flag
 from approvals.models import Effect, Proposal, Rule
+from approvals.rules.batching import allowing_a_batch
 from approvals.tenant_config import TenantConfig
 from formats.messages import Message
 
@@ -21,6 +22,7 @@ class Ruling:
     teams: set[int] = field(default_factory=set)
     rejected_by: Rule | None = None
     approved_by: Rule | None = None
+    batch_rules: list[Rule] = field(default_factory=list)  # Kept apart from `applied`, since they demand nothing.
 
 
 def matches(rule: Rule, scope: cel.Context) -> bool:
@@ -32,7 +34,7 @@ def judge(rules: Iterable[Rule], scope: cel.Context, *, needs_person: bool) -> R
     ruling, matching = Ruling(), []
     for rule in rules:
         try:
-            if matches(rule, scope):
+            if rule.effect != Effect.BATCH and matches(rule, scope):
                 matching.append((rule, False))
         except evaluate.ExpressionError:
             matching.append((rule, True))
@@ -50,7 +52,11 @@ def ruling_on(proposal: Proposal, rules: Sequence[Rule], config: TenantConfig, *
         return Ruling()
     if awaited := config.checks_awaited(proposal):
         rules, needs_person = [rule for rule in rules if not rule.checks_read & awaited], True
-    return judge(rules, evaluate.context(variables(proposal, config)), needs_person=needs_person)
+    scope = evaluate.context(variables(proposal, config))
+    ruling = judge(rules, scope, needs_person=needs_person)
+    if not ruling.approved_by:
+        ruling.batch_rules = allowing_a_batch(rules, proposal, scope)
+    return ruling
 
 
 def _apply(rule: Rule, ruling: Ruling, *, is_broken: bool) -> None:

@@ -49,6 +49,7 @@ def gaps_in(rules: Sequence[Rule], proposal: Proposal, config: TenantConfig) -> 
         return []
     kind, agent = config.kind_of(proposal), config.name_of(proposal.proposer_id)
     known, flags = {"agent": agent, "kind": kind.name, "family": kind.family}, []
+    rules = [rule for rule in rules if rule.effect != Effect.BATCH]
     each = [(rule, tuple(in_terms_of_currency(source, kind) for source in rule.conditions)) for rule in rules]
     relevant = [(rule, conditions) for rule, conditions in each if _may_hold(conditions, **known)]
     strict = [conditions for rule, conditions in relevant if rule.effect in (Effect.REQUIRE, Effect.REJECT)]

@@ -32,7 +32,7 @@ class Impact:
 def _demands(proposal: Proposal, rules: Collection[Rule], config: TenantConfig) -> tuple[object, ...]:
     own = [rule for rule in rules if rule.covers(config.kind_of(proposal))]
     ruling = ruling_on(proposal, own, config, needs_person=True)
-    return ruling.approvals, ruling.teams, ruling.flags, gaps_in(own, proposal, config)
+    return ruling.approvals, ruling.teams, ruling.flags, bool(ruling.batch_rules), gaps_in(own, proposal, config)
 
 
 def impact_of(before: Collection[Rule], after: Collection[Rule], config: TenantConfig) -> Impact:

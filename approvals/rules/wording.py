@@ -36,6 +36,8 @@ def demand(rule: Rule) -> str:
             return _("is rejected with the reason “%s”") % rule.message
         case Effect.AUTO_APPROVE:
             return _("is approved without a person")
+        case Effect.BATCH:
+            return _("may be approved in a batch")
     if rule.team is None:
         return ngettext("needs %d approver", "needs %d different approvers", rule.approvals) % rule.approvals
     return ngettext(

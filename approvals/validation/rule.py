@@ -89,6 +89,10 @@ def _validate_effect(rule: Rule, kinds: list[Kind]) -> None:
         raise refuse("message", _("Say why, for whoever reads it."))
     if rule.message and not has_message:
         raise refuse("message", _("A message goes only with a warning or a rejection."))
+    for name in ("amount_above", "customer_total_above") if rule.effect == Effect.BATCH else ():
+        if getattr(rule, name):
+            cause = _("This would let large amounts into batches. Write a ceiling as the expression: amount <= 25")
+            raise refuse(name, cause)
     if rule.effect == Effect.AUTO_APPROVE and rule.kind == TOOL_CALL:
         raise refuse("kind", _("A held call always needs a person. To let it run, grant the tool as “allow”."))
     if rule.effect == Effect.AUTO_APPROVE and (not rule.kind or any(kind.family in BUILT_IN for kind in kinds)):

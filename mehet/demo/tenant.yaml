@@ -86,6 +86,8 @@ rules:
   - {name: Large refunds in forints, kind: refund, when: 'currency == "HUF" && customer_total_30d > 400000',
      require: {approvals: 2, team: finance}}
   - {name: Absurd amounts, kind: refund, when: 'currency == "EUR" && amount > 100000', reject: Far above any order.}
+  - {name: Small refunds, kind: refund, batch: true,
+     when: 'currency == "EUR" && amount <= 150 || currency == "HUF" && amount <= 60000'}
 
 agents:
   - name: support-script

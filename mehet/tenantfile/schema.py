@@ -163,6 +163,7 @@ class RuleEntry(Entry):
     reject: Text | None = None
     warn: Text | None = None
     auto_approve: bool = False
+    batch: bool = False
 
 
 class PriceEntry(Entry):

@@ -19,8 +19,8 @@ from approvals.cel.evaluate import ExpressionError
 from approvals.flags import Flag, distinct, obstacle
 from approvals.kinds.line import Line
 from approvals.models import Decision, Kind, Proposal, State
-from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST, SOONEST_FIRST
 from approvals.tenant_config import TenantConfig
+from formats import money
 from formats.durations import span_of
 from formats.hidden_text import one_line
 from formats.messages import translated
@@ -40,16 +40,11 @@ class Card:
         return [decision for decision in self.proposal.decisions.all() if not decision.voided]
 
     @property
-    def urgency(self) -> str:
-        return MOST_URGENT_FIRST.cursor(self.proposal)
-
-    @property
-    def schedule(self) -> str:
-        return SOONEST_FIRST.cursor(self.proposal) if self.proposal.not_before else ""
-
-    @property
-    def age(self) -> str:
-        return OLDEST_FIRST.cursor(self.proposal)
+    def proposed_amount(self) -> str:
+        """What the amount was before an edit changed it."""
+        proposed, currency = self.proposal.proposed_minor, self.proposal.currency
+        is_edited = proposed != self.proposal.amount_minor
+        return money.display_minor(proposed, currency) if proposed and currency and is_edited else ""
 
     @property
     def is_pending(self) -> bool:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
@@ -15,16 +16,18 @@ from approvals import lifecycle
 from approvals.editing import own_changes, typed_in
 from approvals.errors import Conflict, Invalid, Refusal
 from approvals.lifecycle.preconditions import require_supervisor
+from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Proposal
 from approvals.tenant_config import config_of
 from pages.access import is_htmx, member_view
+from pages.queue.address import queue_came_from
 from pages.queue.proposal import show
 from tenants.models import Member
 
 ACTIONS = ("approve", "reject", "edit", "undo", "retry", "resolve", "dismiss", "recheck", "note", "pass")
 
 
-def _moment(milliseconds: str) -> datetime | None:
+def moment_of(milliseconds: str) -> datetime | None:
     return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if re.fullmatch("[0-9]{13}", milliseconds) else None
 
 
@@ -38,7 +41,7 @@ def _act(
     action: str, member: Member, proposal_id: UUID, posted: Mapping[str, Any], typed: Mapping[str, str]
 ) -> Proposal:
     require_supervisor(member)
-    version, shown_at = _version(posted.get("version", "").strip()), _moment(posted.get("_shown_at", ""))
+    version, shown_at = _version(posted.get("version", "").strip()), moment_of(posted.get("_shown_at", ""))
     reason = typed.get("reason", "")
     match action:
         case "reject":
@@ -63,6 +66,14 @@ def _act(
     return plain[action](member, proposal_id, version=version)
 
 
+def _why_only_saved(proposal: Proposal, member: Member) -> str:
+    if any(approval.member_id == member.pk for approval in standing_approvals(proposal)):
+        return ""
+    if config_of(member.tenant).checks_awaited(proposal):
+        return _("Saved, but not approved: the new terms have to be checked first. Approve once they are.")
+    return _("Saved, but not approved: the new terms have a warning. Read it, and then approve.")
+
+
 @require_POST
 @member_view
 def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str) -> HttpResponse:
@@ -78,8 +89,13 @@ def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str)
             kind = config_of(member.tenant).kind_of(proposal)
             typed = own_changes(proposal, kind, _version(request.POST["version"].strip()), typed)
         return show(request, member, proposal, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
+    only_saved = _why_only_saved(proposal, member) if action == "edit" else ""
     if is_htmx(request):
-        return show(request, member, proposal, with_panel=from_panel)
+        return show(request, member, proposal, with_panel=from_panel or bool(only_saved), notice=only_saved)
+    if only_saved:
+        messages.warning(request, only_saved)
     if from_panel:
         return redirect("proposal", member.tenant.slug, proposal.pk)
-    return redirect("attention" if action in ("retry", "resolve", "dismiss") else "queue", member.tenant.slug)
+    if action in ("retry", "resolve", "dismiss"):
+        return redirect("attention", member.tenant.slug)
+    return redirect(queue_came_from(request, member))

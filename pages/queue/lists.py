@@ -10,15 +10,16 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from approvals.errors import Invalid
-from approvals.models import Proposal, State
+from approvals.lifecycle.batches import LARGEST_BATCH
+from approvals.models import Proposal
 from approvals.tenant_config import config_of
 from formats.durations import span_of
 from pages.access import is_htmx, member_view
 from pages.frame import frame
 from pages.listings import Listing
+from pages.queue.batch import recent_batches
 from pages.queue.card import cards_of
 from pages.queue.panel import OpenCard
-from pages.search import HistoryForm
 from tenants.models import Member
 
 MOST_SHOWN = 200
@@ -31,26 +32,33 @@ def _ids(request: HttpRequest, name: str) -> set[UUID]:
         raise BadRequest(f"{name} must list proposal ids.") from error
 
 
-def _longest_wait(rows: list[Proposal]) -> str:
-    arrivals = [row.created_at for row in rows if row.state == State.PENDING]
-    return span_of(timezone.now() - min(arrivals)) if arrivals else ""
+def _above_the_queue(listing: Listing) -> dict[str, Any]:
+    totals = listing.totals
+    if listing.filters:
+        listing.filters.offer_currencies(totals.currencies)
+    oldest = None if listing.is_of_scheduled else totals.oldest
+    return {
+        "total": totals.count,
+        "longest_wait": span_of(timezone.now() - oldest) if oldest else "",
+        "batches": recent_batches(listing.member, listing.config) if listing.is_selectable else [],
+        "largest_batch": LARGEST_BATCH,
+    }
 
 
 @require_safe
 @member_view
 def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     config = config_of(member.tenant)
-    kind, cursor, show = (request.GET.get(key, "") for key in ("kind", "cursor", "show"))
-    search = HistoryForm(request.GET, config) if name == "history" else None
-    listing = Listing(name, member, config, kind, cursor, show, search)
+    listing = Listing.of(name, member, config, request.GET)
     try:
         rows, next_cursor = listing.page()
     except Invalid as error:
         raise BadRequest(str(error)) from error
     context: dict[str, Any] = frame(member, config) | {"listing": listing, "next_cursor": next_cursor}
-    context["total"] = listing.count() if listing.kind or listing.show or name == "history" else context["counts"][name]
-    if name == "queue" and not (listing.cursor or next_cursor):  # Otherwise the oldest may be on another page.
-        context["longest_wait"] = _longest_wait(rows)
+    if name == "queue":
+        context |= _above_the_queue(listing)
+    else:
+        context["total"] = listing.count() if listing.kind or name == "history" else context["counts"][name]
     if is_htmx(request):
         return render(request, "pages/queue/catch_up.html", context | _what_the_page_lacks(request, listing, rows))
     by_name = {kind.name: kind for kind in config.kinds.values()}

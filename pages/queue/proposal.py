@@ -33,12 +33,13 @@ def show(
     form: str = "",
     typed: Mapping[str, str] | None = None,
     refusal: Refusal | None = None,
+    notice: str = "",
 ) -> HttpResponse:
     config = config_of(member.tenant)
     [card] = cards_of([proposal], member, config)
     if with_panel or not is_htmx(request):
         card = OpenCard(card, form, typed, refusal)
-    context = {"card": card, "refusal": refusal}
+    context = {"card": card, "refusal": refusal, "notice": notice}
     status = refusal.status if refusal else 200
     if is_htmx(request):
         return render(request, "pages/queue/answer.html", context, status=status)

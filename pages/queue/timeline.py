@@ -59,6 +59,7 @@ class Moment:
     sentence: str
     note: str
     is_remark: bool
+    batch: str
 
 
 def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
@@ -71,5 +72,6 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
             who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
             note = text.get("reason", "") if event.actor_id else translated(text.get("reason", ""), proposal.currency)
-            moments.append(Moment(event.at, said, note, event.action in ("proposal.noted", "proposal.passed")))
+            is_remark = event.action in ("proposal.noted", "proposal.passed")
+            moments.append(Moment(event.at, said, note, is_remark, event.data.get("batch", "")))
     return moments

@@ -1,7 +1,7 @@
 // The socket says only what changed. The page then asks for those rows, and for everything after a gap.
 
 import { hear, keepTelling } from "./presence.js";
-import { knownIds, list, panelOf, rows } from "./rows.js";
+import { knownIds, list, panelOf, rows, watchedIds } from "./rows.js";
 
 const SILENCE_MS = 12000; // Two missed heartbeats.
 const GATHER_MS = 60;
@@ -21,7 +21,7 @@ let caughtUpAt = performance.now();
 
 function fetchRows() {
   if (list.dataset.single) return htmx.ajax("GET", list.dataset.single, { source, target: list, swap: "none" });
-  const shown = knownIds();
+  const shown = watchedIds(changed);
   const query = new URLSearchParams(location.search);
   query.set("shown", shown);
   query.set("open", rows().filter(panelOf).map((li) => li.dataset.proposal));

@@ -2,10 +2,12 @@
 
 import { keepingAim } from "./aim.js";
 import { announce } from "./announce.js";
+import { carryTickOver, showSelection } from "./selection.js";
 
-const FREEZE_MS = 500;
+export const FREEZE_MS = 500;
 const NEWS_FREEZE_MS = 1500; // After a change of its terms or warnings that this person did not make.
 const LINGER_MS = 4000;
+const MOST_DECIDED_WATCHED = 40;
 
 export const list = document.getElementById("rows");
 const showNew = document.getElementById("show-new");
@@ -15,12 +17,19 @@ const held = new Map(); // New rows that belong above others, and wait behind "3
 const frozenUntil = new WeakMap();
 const unseen = new WeakSet(); // Rows that got a new version while they had the focus.
 const leavingSince = new WeakMap();
-let movedAt = -Infinity;
+// A second click on the button that decided a batch would land on the queue that it leads to.
+let movedAt = document.querySelector(".batch-notice") ? performance.now() : -Infinity;
 let pointerInside = false;
 
 export const rows = () => [...list.children];
 export const rowOf = (element) => element?.closest?.("#rows > li");
 export const knownIds = () => [...rows().map((li) => li.dataset.proposal), ...held.keys()];
+// Decided rows pile up under a resting pointer, and an address has room for only so many ids.
+export function watchedIds(changed) {
+  const old = rows().filter((li) => leavingSince.has(li) && !panelOf(li)).slice(0, -MOST_DECIDED_WATCHED);
+  const spared = new Set(old.map((li) => li.dataset.proposal));
+  return knownIds().filter((id) => changed.has(id) || !spared.has(id));
+}
 export const panelOf = (li) => li.querySelector(".panel");
 export const hasJustChanged = (li) => performance.now() < (frozenUntil.get(li) ?? 0);
 export const hasJustMoved = () => performance.now() - movedAt < FREEZE_MS;
@@ -41,7 +50,8 @@ function noticingMoves(change, asked = null) {
 function wording(element) {
   const copy = element.cloneNode(true);
   copy.querySelectorAll(".clock, [data-countdown], .brief").forEach((part) => part.remove());
-  return copy.textContent + [...copy.querySelectorAll("[name=version]")].map((input) => input.value);
+  const versions = [...copy.querySelectorAll("[name=version], .pick input")].map((input) => input.value);
+  return copy.textContent + versions + copy.querySelectorAll("[data-batchable]").length;
 }
 
 export function hasDraft(li) {
@@ -75,6 +85,7 @@ function updateRow(li, fresh, { asked }) {
     return;
   }
   row.style.minHeight = `${height}px`;
+  carryTickOver(old, row, { asked });
   replace(li, old, row);
   freeze(li);
 }
@@ -84,7 +95,8 @@ function updatePanel(li, panel, { asked, decided }) {
   if (!asked) {
     // A push follows every refusal within moments, and must not take the words away unread.
     const refusal = old?.querySelector(":scope > [role=alert]");
-    if (refusal?.dataset.version === li.dataset.version) panel.lastElementChild.before(refusal.cloneNode(true));
+    const isPast = refusal?.matches("[data-only-saved]") && li.dataset.state !== "pending";
+    if (refusal?.dataset.version === li.dataset.version && !isPast) panel.lastElementChild.before(refusal.cloneNode(true));
     const typing = old?.contains(document.activeElement) && document.activeElement.matches("input, textarea, select");
     const formStillOpen = old?.dataset.form && li.dataset.state === "pending";
     if (!old || typing || formStillOpen || hasDraft(li) || wording(old) === wording(panel)) return;
@@ -109,8 +121,13 @@ function updatePanel(li, panel, { asked, decided }) {
 }
 
 function isBefore(one, other) {
-  const [a, b] = [one, other].map((li) => li.dataset[list.dataset.order]);
+  const [a, b] = [one, other].map((li) => li.dataset.position);
   return "descending" in list.dataset ? a > b : a < b;
+}
+
+// Either end may be missing, which stands for that end of the list.
+export function heldBetween(upper, lower) {
+  return [...held.values()].some((li) => (!upper || isBefore(upper, li)) && (!lower || isBefore(li, lower)));
 }
 
 function insert(li, before = null) {
@@ -128,6 +145,7 @@ function add(li) {
 
 function showCounts() {
   if (!showNew) return;
+  showSelection();
   // A tab in the background shows only its title.
   const waiting = document.getElementById("count-queue").textContent;
   document.title = waiting === "0" ? title : `(${waiting}) ${title}`;
@@ -142,6 +160,12 @@ function noteWhoStays(ids) {
     else if (!leavingSince.has(li)) leavingSince.set(li, performance.now());
   }
   for (const id of held.keys()) if (!ids.has(id)) held.delete(id);
+}
+
+function replacePart(old, part) {
+  const hadFocus = old.contains(document.activeElement);
+  old.replaceWith(part);
+  if (hadFocus) part.querySelector("button, a")?.focus({ preventScroll: true });
 }
 
 // `asked` is true for the answer to this person's own click, which alone may replace a form.
@@ -161,7 +185,9 @@ export function merge(fragment, how) {
     }
     for (const part of fragment.querySelectorAll("[data-fresh]")) {
       const old = document.getElementById(part.id);
-      if (old && !old.isEqualNode(part)) old.replaceWith(part);
+      // A part with a countdown differs every time, so it names what really matters.
+      const isSame = part.dataset.digest ? part.dataset.digest === old?.dataset.digest : old?.isEqualNode(part);
+      if (old && !isSame) replacePart(old, part);
     }
   }, how.li);
   showCounts();
@@ -180,21 +206,17 @@ function removeDecided(mayGo) {
   showCounts();
 }
 
-function showHeld() {
+export function showHeld() {
+  const shown = [...held.values()];
   noticingMoves(() => {
-    for (const li of held.values()) insert(li, rows().find((other) => isBefore(li, other)));
+    for (const li of shown) insert(li, rows().find((other) => isBefore(li, other)));
   });
   held.clear();
   showCounts();
+  return shown;
 }
 
 function tick() {
-  for (const countdown of list.querySelectorAll("[data-countdown]")) {
-    countdown.dataset.ends ??= performance.now() + countdown.dataset.countdown * 1000 - 250;
-    const seconds = Math.ceil((countdown.dataset.ends - performance.now()) / 1000);
-    if (seconds > 0) countdown.firstElementChild.textContent = seconds;
-    else countdown.remove();
-  }
   // A finger gives no warning of where it will land, so on a touch screen rows go only when asked.
   if (!showNew || pointerInside || list.matches(":hover") || hasNoHover()) return;
   removeDecided((li) => {

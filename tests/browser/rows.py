@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+BETWEEN_KEYS_MS = 200  # A key that comes again sooner is taken for a bounce.
+
 
 def row_of(page, proposal):
     return page.locator(f'[data-proposal="{proposal["id"]}"]')
@@ -17,8 +19,9 @@ def settle(row):
     """Waits out the half second in which a row that has changed or moved ignores clicks and keys."""
     row.evaluate(
         """async (li) => {
-          const rows = await import(new URL("rows.js", document.querySelector("script[type=module]").src));
-          while (li.ariaBusy || rows.hasJustChanged(li) || rows.hasJustMoved()) {
+          const load = (name) => import(new URL(name, document.querySelector("script[type=module]").src));
+          const [rows, focus] = [await load("rows.js"), await load("focus.js")];
+          while (li.ariaBusy || rows.hasJustChanged(li) || rows.hasJustMoved() || focus.hasJustArrived(li)) {
             await new Promise((resolve) => setTimeout(resolve, 20));
           }
         }"""
@@ -32,6 +35,7 @@ def click(row, name):
 
 
 def press(row, key):
+    row.page.wait_for_timeout(BETWEEN_KEYS_MS)
     settle(row)
     row.page.keyboard.press(key)
 

@@ -42,6 +42,11 @@ TABLE = {
     # The post names no version, so a supervisor gets as far as being told that.
     **{f"POST {action}": (LOGIN, 404, 422, 403, 403, 404) for action in ACTIONS},
     **dict.fromkeys(ACTIONS, everyone(405)),
+    "review_batch": (LOGIN, 404, 200, 403, 403, 404),
+    **dict.fromkeys(["POST approve_many", "POST reject_many"], (LOGIN, 404, 422, 403, 403, 404)),
+    **dict.fromkeys(["approve_many", "reject_many", "undo_many"], everyone(405)),
+    # There is no such batch. Those that exist are in tests/pages/test_batches.py.
+    **dict.fromkeys(["batch", "POST undo_many"], signed_in(404)),
     "try_agent": (LOGIN, 404, 403, 403, 200, 404),
     "POST talk": (LOGIN, 404, 403, 403, 404, 404),
     **dict.fromkeys(["export", "insights", "preferences"], MEMBERS),
@@ -139,6 +144,7 @@ def path_of(name, company, proposal):
         "app_label": "tenants",
         "key": "none",
         "uidb36": "0",
+        "batch_id": proposal["id"],
         "stand_in_id": 0,
         "member_id": 0,
         "ending": "csv",
