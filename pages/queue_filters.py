@@ -41,7 +41,7 @@ class QueueForm(forms.Form):
     def __init__(self, query: Any, config: TenantConfig, *, is_of_scheduled: bool) -> None:
         super().__init__(query)
         self.config = config
-        self.fields["q"].widget.attrs["placeholder"] = _("Order, customer or any text")
+        self.fields["q"].widget.attrs["placeholder"] = _("Search")
         usual = _("Soonest first") if is_of_scheduled else _("Most urgent first")
         choices = {
             "sort": [("", usual), *((name, label) for name, (label, _order) in SORTS.items())],

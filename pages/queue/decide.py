@@ -94,7 +94,7 @@ def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str)
         return show(request, member, proposal, with_panel=from_panel or bool(only_saved), notice=only_saved)
     if only_saved:
         messages.warning(request, only_saved)
-    if from_panel:
+    if from_panel or only_saved:
         return redirect("proposal", member.tenant.slug, proposal.pk)
     if action in ("retry", "resolve", "dismiss"):
         return redirect("attention", member.tenant.slug)

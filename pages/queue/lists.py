@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.errors import Invalid
 from approvals.lifecycle.batches import LARGEST_BATCH
-from approvals.models import Proposal
+from approvals.models import Effect, Proposal
 from approvals.tenant_config import config_of
 from formats.durations import span_of
 from pages.access import is_htmx, member_view
@@ -41,6 +41,7 @@ def _above_the_queue(listing: Listing) -> dict[str, Any]:
         "total": totals.count,
         "longest_wait": span_of(timezone.now() - oldest) if oldest else "",
         "batches": recent_batches(listing.member, listing.config) if listing.is_selectable else [],
+        "has_batch_rule": any(rule.effect == Effect.BATCH for rule in listing.config.rules.values()),
         "largest_batch": LARGEST_BATCH,
     }
 

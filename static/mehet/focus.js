@@ -6,7 +6,7 @@ import { FREEZE_MS, closePanel, heldBetween, panelOf, rows, showHeld } from "./r
 let arrival = null; // The row that the focus last moved on to, the decided row that it came from, and when.
 
 export const hasJustArrived = (li) => arrival?.li === li && performance.now() - arrival.at < FREEZE_MS;
-export const decidedBefore = (li) => (arrival?.li === li && arrival.from?.isConnected ? arrival.from : null);
+export const decidedBefore = (li) => (li && arrival?.li === li && arrival.from?.isConnected ? arrival.from : null);
 const isUndecided = (li) => li.querySelector('.row [data-key="a"]') !== null;
 
 function goTo(li, { scrolls = true } = {}) {

@@ -27,7 +27,7 @@ function approve(li) {
 
 // The focus has left the row that was just decided, and this key still means that row.
 function undo(li) {
-  const decided = li && !li.querySelector('[data-key="u"]') && decidedBefore(li);
+  const decided = li?.querySelector('[data-key="u"]') ? null : decidedBefore(li);
   const ofBatch = document.querySelector('.batch-notice [data-key="u"]:enabled');
   if (decided?.querySelector('.row [data-key="u"]')) press(decided, "u");
   else if (li) press(li, "u");

@@ -17,8 +17,7 @@ const held = new Map(); // New rows that belong above others, and wait behind "3
 const frozenUntil = new WeakMap();
 const unseen = new WeakSet(); // Rows that got a new version while they had the focus.
 const leavingSince = new WeakMap();
-// A second click on the button that decided a batch would land on the queue that it leads to.
-let movedAt = document.querySelector(".batch-notice") ? performance.now() : -Infinity;
+let movedAt = -Infinity;
 let pointerInside = false;
 
 export const rows = () => [...list.children];

@@ -11,6 +11,11 @@ from tests.browser.test_team import fits, violations
 from tests.support.documents import complaint_closure, refund, tenant_file, unique
 
 PAST_A_FREEZE_MS = 700
+# Whether the button that approves takes clicks, at the moment that the page gets it.
+NOTE_FIRST_HIT = """new MutationObserver(() => {
+  const button = document.querySelector("button.go[data-key=a]");
+  if (button) requestAnimationFrame(() => (window.firstHit ??= getComputedStyle(button).pointerEvents));
+}).observe(document, { childList: true, subtree: true });"""
 
 
 @pytest.fixture
@@ -218,6 +223,17 @@ def test_batches_work_without_javascript(batch_shop, visit):
     assert states(batch_shop, proposals) == ["approved"] * 2 + ["rejected"] * 2
     page.get_by_role("button", name="Undo all").click()
     expect(page.locator("[data-proposal]")).to_have_count(2)
+
+
+def test_a_batch_and_the_queue_after_it_take_no_click_at_first_even_without_scripts(batch_shop, visit):
+    for amount in ("5", "7", "80"):
+        batch_shop.submit(refund(amount))
+    page = visit(batch_shop.url, before=lambda page: page.add_init_script(NOTE_FIRST_HIT))
+    page.route("**/*.js", lambda route: route.abort())
+    for label, heading in [("Review 2 as a batch", "Approve together"), ("Approve 2 · €12.00", "Waiting for you")]:
+        control(page, label).click()
+        arrive(page, heading)
+        assert page.evaluate("window.firstHit") == "none"
 
 
 def test_an_edit_that_was_only_saved_says_so_and_keeps_the_focus(batch_shop, visit):

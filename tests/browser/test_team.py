@@ -50,6 +50,7 @@ def test_a_new_supervisor_goes_from_invitation_to_a_verified_approval_in_hungari
     row = page.locator("[data-proposal]")
     expect(row).to_contain_text("12 990,50 Ft visszatérítése Tölgyfa Műhely részére")
     expect(page).to_have_title(re.compile(r"^\(1\) "))
+    expect(page.locator("#link")).to_have_text("Élő")
     row.get_by_role("button", name="Jóváhagyás").tap()
     expect(row).to_contain_text("Visszatérítve")
 

@@ -80,7 +80,9 @@ def test_the_open_work_goes_on_and_no_approval_is_void(old):
     twin = until(lambda: codes(card := shop.get(old.twin)) and card)
     assert (codes(old.twin), codes(twin)) == ([], ["duplicate"])
     for card in (old.paid, old.failed, old.unknown, old.half, old.approved):
-        assert shop.get(card) == card
+        now = shop.get(card)
+        assert [decision.pop("batch") for decision in now["decisions"]] == [None] * len(card["decisions"])
+        assert card.items() <= now.items()  # Later releases add fields.
     assert shop.submit(refund("200", customer_id="anna-7"))["approvals_needed"] == 2
     assert old.paid["id"] in old.lead.http.get("/t/shop/history/", params={"q": "#É–1"}).text
 
