@@ -3,6 +3,7 @@
 from approvals.lifecycle.after_restore import hold_everything_open, refresh, release
 from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
 from approvals.lifecycle.attempts import AwaitingChecks, Claim, claim, lapse, record_outcome
+from approvals.lifecycle.batches import approve_many, reject_many, undo_many
 from approvals.lifecycle.erasure import can_erase, erase, erase_mentions
 from approvals.lifecycle.notes_and_passing import add_note, pass_on
 from approvals.lifecycle.questions import answer, ask, asked
@@ -21,6 +22,7 @@ __all__ = [
     "add_note",
     "answer",
     "approve",
+    "approve_many",
     "ask",
     "asked",
     "can_erase",
@@ -41,6 +43,7 @@ __all__ = [
     "record_outcome",
     "refresh",
     "reject",
+    "reject_many",
     "release",
     "resolve",
     "retry",
@@ -48,5 +51,6 @@ __all__ = [
     "start_lookup",
     "submit",
     "undo",
+    "undo_many",
     "withdraw",
 ]

@@ -45,7 +45,7 @@ def ask(member: Member, proposal_id: UUID, *, version: int, question: str) -> Pr
             raise Conflict(_("A proposal takes %d questions at most.") % MOST_QUESTIONS)
         entry = {"id": len(proposal.questions) + 1, "text": text, "member": member.pk, "by": member.handle}
         entry |= {"at": timezone.now().isoformat(), "answer": None, "answered_at": None}
-        values: Changes = {"questions": [*proposal.questions, entry], "is_asked": True}
+        values: Changes = {"questions": [*proposal.questions, entry], "is_asked": True, "is_batchable": False}
         change(proposal, "asked", values, actor=member, text={"reason": text})
         asked.send(Proposal, proposal=proposal)
     return proposal

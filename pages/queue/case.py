@@ -71,14 +71,6 @@ class Case:
         return [(term.label, shown(term, was), shown(term, term.value)) for term, was in terms]
 
     @property
-    def can_ask(self) -> bool:
-        return (
-            self.card.can_reject
-            and self.proposal.proposer_id in self.card.config.answering
-            and not self.proposal.is_asked
-        )
-
-    @property
     def picks(self) -> list[str]:
         usual = [
             _("What exactly did the customer ask for?"),

@@ -74,7 +74,7 @@ class Panel:
         self.case = Case(card)
         # A refused form is shown again whatever has happened, so that nothing typed is lost.
         offered = {"edit": self.can_edit, "reject": card.can_reject, "note": self.can_note, "pass": bool(self.teams)}
-        offered |= {"correct": self.can_correct, "ask": self.case.can_ask}
+        offered |= {"correct": self.can_correct, "ask": self.card.can_ask}
         if form == "resolve" and self.can_correct:
             form = "correct"
         self.form = form if form in offered and (offered[form] or (refusal and typed)) else ""

@@ -62,6 +62,7 @@ class Moment:
     sentence: str
     note: str
     verb: str
+    batch: str
 
     @property
     def is_remark(self) -> bool:
@@ -82,5 +83,6 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
             who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
             note = text.get("reason", "") if event.actor_id else translated(text.get("reason", ""), proposal.currency)
-            moments.append(Moment(event.at, said, note, event.action.removeprefix("proposal.")))
+            verb = event.action.removeprefix("proposal.")
+            moments.append(Moment(event.at, said, note, verb, event.data.get("batch", "")))
     return moments

@@ -165,3 +165,12 @@ def test_erasure_takes_the_questions(shop):
     shop.work(shop.approve(answer(shop, proposal, text="She lives in Pécs").json()))
     command("erase", "shop", "C-7", "--yes")
     assert (shop.get(proposal)["questions"], "Pécs" in shop.page(f"proposals/{proposal['id']}/").text) == ([], False)
+
+
+def test_a_proposal_that_was_asked_about_leaves_batches_for_good(shop):
+    shop.reconfigure(rules=[{"name": "Small", "kind": "refund", "when": "amount < 500", "batch": True}])
+    plain, doubted = shop.submit(), asked(shop)
+    answer(shop, doubted)
+    selection = [f"{each['id']}:{shop.get(each)['version']}" for each in (plain, doubted)]
+    shop.browser().post("/t/shop/approve-many", {"proposal": selection})
+    assert [shop.get(each)["state"] for each in (plain, doubted)] == ["approved", "pending"]
