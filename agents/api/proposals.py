@@ -1,19 +1,27 @@
 from http import HTTPStatus
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Query, Router
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from agents import waiting
 from agents.access.grants import granted_kinds
-from agents.api import parsing
+from agents.api import filters, parsing
 from agents.api.answers import answers, as_json
 from agents.api.auth import AgentRequest, in_agents_tenant
 from agents.api.long_poll import HeldResponse
-from agents.api.schemas import KindList, KindOut, ProposalIn, ProposalPage, body_documentation, submission_documentation
+from agents.api.schemas import (
+    KindList,
+    KindOut,
+    PreviewOut,
+    ProposalIn,
+    ProposalPage,
+    body_documentation,
+    submission_documentation,
+)
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals import lifecycle
@@ -22,11 +30,19 @@ from approvals.errors import Invalid, NotAllowed
 from approvals.kinds import BUILT_IN
 from approvals.kinds.base import inlined
 from approvals.models import Kind, Proposal, State
-from approvals.paging import NEWEST_FIRST
 from approvals.schemas import ProposalOut, represent
 from approvals.tenant_config import TenantConfig, config_of
 
 router = Router(tags=["Proposals"])
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+def _body_of(request: AgentRequest, model: type[Body]) -> Body:
+    try:
+        return model.model_validate(parsing.json_body(request))
+    except ValidationError as error:
+        raise Invalid.of(error) from error
 
 
 def _own(agent: Agent) -> QuerySet[Proposal]:
@@ -52,10 +68,7 @@ def _kind_named(name: str, agent: Agent, config: TenantConfig) -> Kind:
 @in_agents_tenant
 def submit_proposal(request: AgentRequest) -> HttpResponse:
     """Answers 201 for a new proposal, and 200 for a repeat of an earlier one."""
-    try:
-        body = ProposalIn.model_validate(parsing.json_body(request))
-    except ValidationError as error:
-        raise Invalid.of(error) from error
+    body = _body_of(request, ProposalIn)
     submission = lifecycle.Submission(
         payload=body.payload,
         rationale=body.rationale or "",
@@ -73,22 +86,38 @@ def submit_proposal(request: AgentRequest) -> HttpResponse:
     return response
 
 
+@router.post(
+    "/proposals/preview",
+    summary="Validate a proposal and see its line",
+    response=answers({200: PreviewOut}, 400, 403, 413, 422),
+    openapi_extra={"requestBody": submission_documentation()["requestBody"]},
+)
+@in_agents_tenant
+def preview_proposal(request: AgentRequest) -> HttpResponse:
+    """Takes the body of a submission, and stores nothing. No rule or check runs, so an agent cannot probe them."""
+    body = _body_of(request, ProposalIn)
+    kind = _kind_named(body.kind, request.auth, config_of(request.auth.tenant))
+    try:
+        payload = kind.validated(body.payload)
+    except Invalid as error:
+        raise error.under("payload") from error
+    return as_json(PreviewOut(kind=kind.name, line=str(kind.shape.line(payload)), payload=payload))
+
+
 @router.get("/proposals", summary="List your proposals", response=answers({200: ProposalPage}, 422))
 @in_agents_tenant
 def list_proposals(
     request: AgentRequest,
     state: Annotated[str, Query(description=f"One of: {', '.join(State.values)}.")] = "",
-    cursor: Annotated[str, Query(description="The next_cursor of the page before.")] = "",
+    subject: Annotated[str | None, Query(description="The id of an order, a contract or another subject.")] = None,
+    customer: Annotated[str | None, Query(description="A customer's id.")] = None,
+    kind: Annotated[str | None, Query(description="A kind's name.")] = None,
+    cursor: Annotated[str, Query(description="The next_cursor of the page before. It keeps the filters.")] = "",
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> HttpResponse:
-    """Newest first."""
-    proposals = _own(request.auth).prefetch_related("decisions")
-    if state:
-        if state not in State.values:
-            raise Invalid([("state", f"Must be one of: {', '.join(State.values)}.")])
-        proposals = proposals.filter(state=state)
-    page, next_cursor = NEWEST_FIRST.page(proposals, cursor, limit)
+    """Newest first. Ids match whatever their case, their type of dash or a leading #. An unknown parameter is 422."""
     config = config_of(request.auth.tenant)
+    page, next_cursor = filters.page_of(request.auth, request.GET, limit, config)
     return as_json(ProposalPage(items=[represent(proposal, config) for proposal in page], next_cursor=next_cursor))
 
 
@@ -129,10 +158,7 @@ def withdraw_proposal(request: AgentRequest, id: UUID) -> HttpResponse:
 @in_agents_tenant
 def answer_question(request: AgentRequest, id: UUID) -> HttpResponse:
     """Only while the proposal is pending and has an open question."""
-    try:
-        given = Answer.model_validate(parsing.json_body(request))
-    except ValidationError as error:
-        raise Invalid.of(error) from error
+    given = _body_of(request, Answer)
     config = config_of(request.auth.tenant)
     return as_json(represent(lifecycle.answer(request.auth, config, id, given), config))
 

@@ -26,6 +26,12 @@ class ProposalPage(BaseModel):
     next_cursor: str | None
 
 
+class PreviewOut(BaseModel):
+    kind: str
+    line: str = Field(description="The sentence for the supervisor's card, without what checks would add to it.")
+    payload: dict[str, Any] = Field(description="As it would be stored.")
+
+
 class KindOut(BaseModel):
     name: str
     json_schema: dict[str, Any] = Field(serialization_alias="schema")

@@ -22,9 +22,12 @@ CHECKS = [
 ]
 OPERATIONS = [
     "POST /proposals",
+    "POST /proposals/preview",
     "GET /proposals",
     "GET /proposals/{id}",
     "POST /proposals/{id}/withdraw",
+    "POST /proposals/{id}/answer",
+    "POST /attachments",
     "GET /kinds",
     "GET /runs/{trace_id}",
     "POST /runs",

@@ -67,7 +67,9 @@ TABLE = {
     **dict.fromkeys(
         ["api:list_proposals", "api:get_proposal", "api:list_kinds", "api:get_run", "POST otlp"], everyone(401)
     ),
-    **dict.fromkeys(["POST api:submit_proposal", "POST api:withdraw_proposal"], everyone(401)),
+    **dict.fromkeys(
+        ["POST api:submit_proposal", "POST api:preview_proposal", "POST api:withdraw_proposal"], everyone(401)
+    ),
     **dict.fromkeys(["POST api:start_run", "POST api:add_message", "POST api:cancel_run"], everyone(401)),
     **dict.fromkeys(["POST api:upload_attachment", "POST api:answer_question"], everyone(401)),
     "attachment": MEMBERS,
