@@ -14,7 +14,7 @@ test: .venv/tests $(if $(shell command -v npm),$(SHOPIFY_SCHEMA))
 	$(BIN)/pytest -n 3 --dist loadfile $(if $(LIVE),,-m "not live") $(ARGS)
 
 examples: .venv/tests .venv/frameworks/installed
-	$(BIN)/pytest tests/outside/test_examples.py $(ARGS)
+	$(BIN)/pytest tests/outside/test_examples.py tests/outside/test_client_alone.py $(ARGS)
 
 # Needs Node.js 22 or later.
 conformance: .venv/tests

@@ -2,12 +2,14 @@
 
 import json
 import select
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import pytest
 from django.conf import settings
 
+from mehet_client import Mehet
 from tests.support.documents import PASSWORD, key_of, refund, tenant_file
 from tests.support.live import LiveMehet, Person, until
 from tests.support.targets import Reply
@@ -63,11 +65,13 @@ def test_a_waiting_agent_hears_of_an_expiry(new_live_tenant):
 
 
 @pytest.mark.live
-def test_what_was_waiting_approved_or_between_attempts_goes_on_after_a_kill(tmp_path, hook):
-    with LiveMehet(tmp_path) as mehet:
+def test_what_was_waiting_approved_or_between_attempts_goes_on_after_a_kill(tmp_path, hook, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with LiveMehet(tmp_path) as mehet, Mehet(mehet.url, key_of("acme")) as client, ThreadPoolExecutor() as pool:
         tenant = mehet.apply(tenant_file("acme", hook.url, idempotent=True))
         lead = Person(mehet.url, "lead@example.com", PASSWORD)
         waiting, started = tenant.submit(), tenant.submit()
+        long_wait = pool.submit(client.wait, waiting["id"], timeout=200)
         approved = tenant.submit(refund() | {"after": started["id"]})
         hook.answer = lambda request: Reply(503)
         for proposal in (started, approved):
@@ -82,5 +86,6 @@ def test_what_was_waiting_approved_or_between_attempts_goes_on_after_a_kill(tmp_
         assert lead.decide("approve", waiting).status_code == 302
         for proposal in (waiting, started, approved):
             tenant.reaches(proposal, "executed", 60)
+        assert long_wait.result().state == "executed"
     assert [len(hook.deliveries(proposal)) for proposal in (waiting, approved)] == [1, 1]
     assert len({(request.headers["Idempotency-Key"], request.body) for request in hook.deliveries(started)}) == 1
