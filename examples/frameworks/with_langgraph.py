@@ -1,51 +1,52 @@
-"""LangGraph, pausing for the decision. On resuming it runs the tool again, and the key gives the same proposal."""
+"""LangGraph. The refund interrupts the graph, whose checkpoint outlives the process."""
 
 import os
-import sys
-from typing import Annotated, Any
+from typing import Any
 
-import httpx2
-from langchain_core.tools import InjectedToolCallId, tool
+from helpdesk import INSTRUCTIONS, all_ended, mehet, message, propose_refund, state_file, ticket
+from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
-from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import Command, interrupt
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, Send, interrupt
 
-mehet = httpx2.Client(
-    base_url=f"{os.environ['MEHET_URL']}/api/v1",
-    headers={"Authorization": f"Bearer {os.environ['MEHET_KEY']}"},
-    timeout=60,
-)
+from mehet_client import Invalid
 
 
 @tool
-def refund(order_id: str, amount: str, currency: str, reason: str, call_id: Annotated[str, InjectedToolCallId]) -> Any:
+def refund(order_id: str, amount: str, currency: str, reason: str) -> str:
     """Asks a person to approve a refund, and says how it ended."""
-    payload = {"order_id": order_id, "amount": amount, "currency": currency, "reason": reason}
-    answer = mehet.post("/proposals", json={"kind": "refund", "payload": payload}, headers={"Idempotency-Key": call_id})
-    if answer.status_code == 422:
-        return answer.text  # It says what to mend.
-    return interrupt(answer.raise_for_status().json()["id"])
+    try:
+        # On resuming, LangGraph runs the tool from its start, and the key gives the same proposal.
+        proposal = propose_refund(order_id, amount, currency, reason)
+    except Invalid as error:
+        return str(error)
+    return interrupt(proposal.id)
 
 
-def outcome_of(proposal_id: str) -> Any:
-    """A real service would resume from Mehet's callback instead, with a checkpointer that outlives the process."""
-    while True:
-        proposal = mehet.get(f"/proposals/{proposal_id}", params={"wait": 50}).raise_for_status().json()
-        if proposal["settled"] or proposal["state"] == "unknown":
-            return proposal
+def one_task_per_call(state: MessagesState) -> list[Send]:
+    """Calls in one task would share its interrupts, and one could be resumed with another's outcome."""
+    return [Send("tools", [call]) for call in state["messages"][-1].tool_calls]
 
 
 model = ChatOpenAI(model=os.environ["MODEL"]).bind_tools([refund])
 builder = StateGraph(MessagesState)
-builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+builder.add_node("model", lambda state: {"messages": [model.invoke([("system", INSTRUCTIONS), *state["messages"]])]})
 builder.add_node("tools", ToolNode([refund]))
-builder.add_edge(START, "model").add_conditional_edges("model", tools_condition).add_edge("tools", "model")
-graph = builder.compile(checkpointer=InMemorySaver())
+builder.add_edge(START, "model").add_conditional_edges("model", one_task_per_call).add_edge("tools", "model")
 
-thread: Any = {"configurable": {"thread_id": "example"}}
-state = graph.invoke({"messages": [("user", sys.argv[1])]}, thread)
-while pauses := state.get("__interrupt__"):
-    state = graph.invoke(Command(resume={pause.id: outcome_of(pause.value) for pause in pauses}), thread)
-print(state["messages"][-1].content)
+with SqliteSaver.from_conn_string(str(state_file("langgraph.sqlite3"))) as checkpointer:
+    graph = builder.compile(checkpointer=checkpointer)
+    thread: Any = {"configurable": {"thread_id": ticket}}
+    if not graph.get_state(thread).values:
+        graph.invoke({"messages": [("user", message)]}, thread)
+    while (state := graph.get_state(thread)).tasks:
+        proposals = {pause.id: mehet.get(pause.value) for pause in state.interrupts}
+        if not all_ended(list(proposals.values())):
+            break
+        summaries = {pause_id: proposal.summary for pause_id, proposal in proposals.items()}
+        # Without an interrupt, the last process crashed in mid-step, and None goes on from its checkpoint.
+        graph.invoke(Command(resume=summaries) if summaries else None, thread)
+    else:
+        print(state.values["messages"][-1].content)

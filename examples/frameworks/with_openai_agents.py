@@ -1,32 +1,55 @@
-"""The OpenAI Agents SDK, with every tool from Mehet's gateway. Run it from this folder: Mehet has an `agents` too."""
+"""The OpenAI Agents SDK. The refund interrupts the run, whose state is saved until the proposal has ended."""
 
 import asyncio
+import json
 import os
-import sys
 from typing import Any
 
-from agents.mcp import MCPServerStreamableHttp
-from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
-from tracing import AUTH, URL, send_spans_to_mehet
+from helpdesk import INSTRUCTIONS, all_ended, message, propose_refund, state_file
 
-from agents import Agent, Runner, set_default_openai_api
+from agents import Agent, Runner, RunState, function_tool, set_default_openai_api, set_tracing_disabled
+from mehet_client import Invalid
 
 
-def with_key(call: Any) -> dict[str, str]:
-    return {"idempotency_key": call.run_context.tool_call_id}
+async def has_to_wait(context: Any, arguments: dict[str, Any], call_id: str) -> bool:
+    try:
+        proposal = await asyncio.to_thread(propose_refund, **arguments)
+    except Invalid:
+        return False  # The tool then runs, and tells the model what to mend.
+    return not proposal.has_outcome
+
+
+@function_tool(needs_approval=has_to_wait)
+def refund(order_id: str, amount: str, currency: str, reason: str) -> str:
+    """Asks a person to approve a refund, and says how it ended."""
+    try:
+        return propose_refund(order_id, amount, currency, reason).summary  # The key gives the same proposal.
+    except Invalid as error:
+        return str(error)
 
 
 async def main() -> None:
-    # The default of 5 s would cut get_proposal's wait short.
-    async with MCPServerStreamableHttp(
-        {"url": f"{URL}/mcp", "headers": AUTH}, tool_meta_resolver=with_key, client_session_timeout_seconds=60
-    ) as mehet:
-        instructions = "Help the customer. Follow each proposal with get_proposal until it is settled."
-        agent = Agent("support", instructions=instructions, model=os.environ["MODEL"], mcp_servers=[mehet])
-        print((await Runner.run(agent, sys.argv[1])).final_output)
+    agent = Agent("support", instructions=INSTRUCTIONS, model=os.environ["MODEL"], tools=[refund])
+    path = state_file("openai_agents.json")
+
+    async def run(start: str | RunState[Any]) -> dict[str, Any]:
+        result = await Runner.run(agent, start)
+        saved = {"paused": result.to_state().to_json()} if result.interruptions else {"reply": result.final_output}
+        path.write_text(json.dumps(saved))
+        return saved
+
+    saved = json.loads(path.read_text()) if path.exists() else await run(message)
+    while "paused" in saved:
+        state = await RunState.from_json(agent, saved["paused"])
+        calls = state.get_interruptions()
+        if not all_ended([propose_refund(**json.loads(call.arguments)) for call in calls]):
+            return
+        for call in calls:
+            state.approve(call)  # This only lets the tool report the outcome, which may be a rejection.
+        saved = await run(state)
+    print(saved["reply"])
 
 
-send_spans_to_mehet()
-OpenAIAgentsInstrumentor().instrument()  # This also replaces the SDK's own exporter, which posts to OpenAI.
+set_tracing_disabled(True)  # The SDK would post its traces to OpenAI. gateway_openai_agents.py sends them to Mehet.
 set_default_openai_api("chat_completions")
 asyncio.run(main())

@@ -1,23 +1,51 @@
-"""Pydantic AI, with every tool from Mehet's gateway."""
+"""Pydantic AI. The refund is a deferred tool call, so the run ends, and a later one goes on from its messages."""
 
 import os
-import sys
-from typing import Any
+from dataclasses import dataclass
 
-from pydantic_ai import Agent, RunContext
-from pydantic_ai.mcp import CallToolFunc, MCPToolset, ToolResult
-from tracing import AUTH, URL, send_spans_to_mehet
+from helpdesk import INSTRUCTIONS, all_ended, mehet, message, propose_refund, state_file
+from pydantic import TypeAdapter
+from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, DeferredToolResults, ModelMessage, ModelRetry
+from tracing import send_spans_to_mehet
 
-
-async def with_key(context: RunContext[Any], call: CallToolFunc, name: str, arguments: dict[str, Any]) -> ToolResult:
-    return await call(name, arguments, metadata={"idempotency_key": context.tool_call_id})
-
+from mehet_client import Invalid
 
 send_spans_to_mehet()
-Agent.instrument_all()
-agent = Agent(
-    f"openai-chat:{os.environ['MODEL']}",
-    instructions="Help the customer. Follow each proposal with get_proposal until it is settled.",
-    toolsets=[MCPToolset(f"{URL}/mcp", headers=AUTH, process_tool_call=with_key)],
-)
-print(agent.run_sync(sys.argv[1]).output)
+Agent.instrument_all()  # The client sends the tool's span with the proposal, which ties it to the run.
+agent = Agent(f"openai-chat:{os.environ['MODEL']}", instructions=INSTRUCTIONS, output_type=[str, DeferredToolRequests])
+
+
+@agent.tool_plain
+def refund(order_id: str, amount: str, currency: str, reason: str) -> str:
+    """Asks a person to approve a refund, and says how it ended."""
+    try:
+        proposal = propose_refund(order_id, amount, currency, reason)
+    except Invalid as error:
+        raise ModelRetry(str(error)) from error
+    raise CallDeferred({"proposal": proposal.id})
+
+
+@dataclass
+class Saved:
+    messages: list[ModelMessage]
+    output: str | DeferredToolRequests
+
+
+path, codec = state_file("pydantic_ai.json"), TypeAdapter(Saved)
+
+
+def run(prompt: str | None, history: list[ModelMessage], results: DeferredToolResults | None = None) -> Saved:
+    result = agent.run_sync(prompt, message_history=history, deferred_tool_results=results)
+    path.write_bytes(codec.dump_json(saved := Saved(result.all_messages(), result.output)))
+    return saved
+
+
+saved = codec.validate_json(path.read_bytes()) if path.exists() else run(message, [])
+while isinstance(saved.output, DeferredToolRequests):
+    proposals = {call_id: mehet.get(noted["proposal"]) for call_id, noted in saved.output.metadata.items()}
+    if not all_ended(list(proposals.values())):
+        break
+    summaries = {call_id: proposal.summary for call_id, proposal in proposals.items()}
+    saved = run(None, saved.messages, DeferredToolResults(calls=summaries))
+else:
+    print(saved.output)

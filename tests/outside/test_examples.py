@@ -1,7 +1,12 @@
 """Each example as its user runs it, against a live Mehet and a scripted model."""
 
+import json
 import os
+import re
+import shutil
+import signal
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,7 +18,14 @@ from tests.support.live import Person, until
 
 ROOT = Path(__file__).parents[2]
 QUIET = {"PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1", "FASTMCP_CHECK_FOR_UPDATES": "off"}
-OVER_REST, OVER_MCP = ["plain_http", "with_langgraph"], ["with_pydantic_ai", "with_openai_agents"]
+PYTHON = ROOT / ".venv/frameworks/bin/python"
+OVER_MCP = ["gateway_pydantic_ai", "gateway_openai_agents"]
+
+
+def environment(live, slug, model):
+    env = QUIET | {"MEHET_URL": live.url, "MEHET_KEY": key_of(slug), "MODEL": "gpt-4o-mini"}
+    env |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none", "HOME": os.environ["HOME"]}
+    return env | {"PYTHONPATH": str(ROOT / "client")}
 
 
 def support_agent(asked):
@@ -27,14 +39,12 @@ def support_agent(asked):
     return f"The refund of {last['payload']['amount']} is {last['state']}."
 
 
-@pytest.mark.parametrize("example", OVER_REST + OVER_MCP)
+@pytest.mark.parametrize("example", ["plain_http", *OVER_MCP])
 def test_an_example_gets_one_refund_paid_and_hears_of_the_edit(example, live, crm, hook):
     slug = unique("example")
     tenant = live.apply(tenant_file(slug, hook.url, **gateway.sections(slug, crm.url, hook.url)))
     with FakeModel(support_agent) as model:
-        env = QUIET | {"MEHET_URL": live.url, "MEHET_KEY": key_of(slug), "MODEL": "gpt-4o-mini"}
-        env |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none", "HOME": os.environ["HOME"]}
-        command = [ROOT / ".venv/frameworks/bin/python", f"{example}.py", "My kettle arrived broken."]
+        command, env = [PYTHON, f"{example}.py", "My kettle arrived broken."], environment(live, slug, model)
         with subprocess.Popen(command, cwd=ROOT / "examples/frameworks", env=env, stdout=subprocess.PIPE) as program:
             try:
                 until(lambda: program.poll() is not None or tenant.api.get("/proposals").json()["items"], 120)
@@ -56,3 +66,64 @@ def test_an_example_gets_one_refund_paid_and_hears_of_the_edit(example, live, cr
         assert (kinds.count("model"), kinds.count("execution")) == (len(model.asked), 1)
         assert "crm__find" in [span["name"] for span in run["spans"]]
         assert float(run["cost"]) > 0
+
+
+def clumsy_agent(asked):
+    """Gets the amount wrong at first. Then it asks for two refunds at once, and repeats what the tool said of them."""
+    [message] = asked.said_by("user")
+    terms = refund(order_id="A-1", amount="50" if "again" in message else "50.00", reason=message)["payload"]
+    if not asked.results:
+        return Calls("refund", terms | {"amount": "fifty"})
+    if len(asked.results) == 1:
+        return Calls("refund", terms) + Calls("refund", terms | {"order_id": "A-2"})
+    return "\n".join(map(str, asked.results))
+
+
+@contextmanager
+def runner_of(example, folder, env):
+    """Gives a function that runs the example until its process ends, and returns what it printed."""
+    command = [PYTHON, Path(__file__).with_name("forking.py"), ROOT / f"examples/frameworks/{example}.py"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **pipes) as parent:
+
+        def run(*arguments):
+            print(json.dumps(arguments), file=parent.stdin, flush=True)
+            code, printed = json.loads(parent.stdout.readline())
+            assert code == 0
+            return printed
+
+        try:
+            yield run
+        finally:
+            os.killpg(parent.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("example", ["with_pydantic_ai", "with_openai_agents", "with_langgraph"])
+def test_an_example_pauses_with_no_process_and_never_proposes_twice(example, live, new_live_tenant, hook, tmp_path):
+    tenant, lead = new_live_tenant(), Person(live.url, "lead@example.com", PASSWORD)
+
+    def proposals():
+        return sorted(tenant.api.get("/proposals").json()["items"], key=lambda each: each["payload"]["order_id"])
+
+    def awaited(printed):
+        return {line.removeprefix("Waiting for ") for line in printed.splitlines()}
+
+    with FakeModel(clumsy_agent) as model, runner_of(example, tmp_path, environment(live, tenant.slug, model)) as run:
+        printed = run("8841", "Both kettles arrived broken.")
+        first, second = proposals()
+        assert awaited(printed) == {first["url"], second["url"]}
+
+        # The state is lost, as in a crash just after proposing, and one of the two refunds is decided meanwhile.
+        shutil.rmtree(tmp_path / "tickets")
+        lead.decide("edit", first, amount="40.00")
+        tenant.reaches(first, "executed")
+        assert awaited(run("8841", "I say again that both are broken.")) == {second["url"]}
+
+        lead.decide("reject", second, reason="Only one was broken")
+        reply = run("8841")
+        assert run("8841") == reply
+    for words in ("payload.amount", "A-1.* is executed.* '50.00' to '40.00'", "A-2.* is rejected.* Only one was"):
+        assert re.search(words, reply)
+    assert [each["id"] for each in proposals()] == [first["id"], second["id"]]
+    assert (len(hook.requests), len(model.asked)) == (1, 5)
+    assert bool(first["trace_id"]) == (example == "with_pydantic_ai")
