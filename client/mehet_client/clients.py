@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, cast
 
 import anyio
 import httpx2
+from anyio.lowlevel import current_token
 
 from mehet_client import operations
 from mehet_client.endpoint import Endpoint
@@ -102,7 +103,7 @@ class Mehet:
 
 
 class AsyncMehet:
-    """The same as `Mehet`, with methods to await. The tasks of one event loop can share it."""
+    """The same as `Mehet`, with methods to await. Tasks can share it."""
 
     def __init__(
         self,
@@ -113,8 +114,9 @@ class AsyncMehet:
         retry_for: float = RETRY_FOR,
         http: httpx2.AsyncClient | None = None,
     ) -> None:
-        self._http, self._owns_http = http or httpx2.AsyncClient(limits=LIMITS), http is None
-        self._endpoint = Endpoint(self._http, url, key, timeout, retry_for)
+        self._owns_http, http = http is None, http or httpx2.AsyncClient(limits=LIMITS)
+        self._last_used: tuple[object, httpx2.AsyncClient] = (None, http)  # With its event loop.
+        self._endpoint = Endpoint(http, url, key, timeout, retry_for)
 
     propose = _awaitable(operations.propose)
     preview = _awaitable(operations.preview)
@@ -125,6 +127,15 @@ class AsyncMehet:
     answer = _awaitable(operations.answer)
     upload = _awaitable(operations.upload)
     kinds = _awaitable(operations.kinds)
+
+    @property
+    def _http(self) -> httpx2.AsyncClient:
+        """Connections die with their event loop, and a program may call asyncio.run() once for each job."""
+        (last_loop, http), loop = self._last_used, current_token()
+        if self._owns_http and last_loop not in (None, loop):
+            http = httpx2.AsyncClient(limits=LIMITS)
+        self._last_used = loop, http
+        return http
 
     async def _take(self, step: httpx2.Request | float) -> httpx2.Response | httpx2.RequestError | None:
         if not isinstance(step, httpx2.Request):

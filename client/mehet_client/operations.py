@@ -25,6 +25,8 @@ ProposalOrId = Proposal | str | UUID
 
 
 def _id_of(proposal: ProposalOrId) -> str:
+    if not isinstance(proposal, ProposalOrId):
+        raise TypeError(f"Pass a Proposal or its id, not a {type(proposal).__name__}.")
     try:
         return str(UUID(proposal.id if isinstance(proposal, Proposal) else str(proposal)))
     except ValueError:  # Other text, perhaps from a model, could lead to another route.
@@ -191,7 +193,8 @@ def upload(
     if isinstance(file, str | os.PathLike):
         content, own_name = Path(file).read_bytes(), file
     else:
-        content, own_name = file if isinstance(file, bytes) else file.read(), str(getattr(file, "name", "file"))
+        content = bytes(file) if isinstance(file, bytes | bytearray | memoryview) else file.read()
+        own_name = str(getattr(file, "name", "file"))
     files = {"file": (name or Path(own_name).name, content)}
     return read(Attachment, (yield from endpoint.call("POST", "/attachments", files=files)))
 

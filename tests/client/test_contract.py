@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import anyio
 import httpx2
 import pytest
 
@@ -231,6 +232,8 @@ def test_errors_name_their_fields(mehet):
     for missing in (uuid.uuid4(), "../kinds", ""):
         with pytest.raises(NotFound):
             mehet.wait(missing)
+    with pytest.raises(TypeError, match="not a dict"):
+        mehet.get({"id": str(uuid.uuid4())})
 
 
 def test_a_tenants_own_kind_is_listed_and_proposed(mehet):
@@ -274,7 +277,12 @@ def test_the_case_goes_with_a_proposal(mehet, tmp_path):
     note = mehet.upload(path)
     assert (note.name, note.content_type, note.size) == ("levél.txt", "text/plain", 18)
     with path.open("rb") as file:
-        assert mehet.upload(file) == mehet.upload(str(path)) == mehet.upload(path.read_bytes(), "levél.txt") == note
+        assert (
+            mehet.upload(file)
+            == mehet.upload(str(path))
+            == mehet.upload(bytearray(path.read_bytes()), "levél.txt")
+            == note
+        )
     evidence = [{"label": "Photo", "url": "https://files.example.com/1.jpg"}]
     said = {"from": "customer", "text": "It came cracked.", "at": datetime(2031, 2, 1, tzinfo=UTC)}
     proposal = mehet.propose(
@@ -283,6 +291,13 @@ def test_the_case_goes_with_a_proposal(mehet, tmp_path):
     assert (proposal.attachments, proposal.evidence, proposal.rationale) == ([note], evidence, "Cracked")
     assert datetime.fromisoformat(proposal.conversation[0]["at"]) == said["at"]
     assert faulty(mehet.upload, b"") == faulty(mehet.upload, b"<html></html>", "page.html") == {"file"}
+
+
+def test_the_async_client_outlives_an_event_loop(server):
+    mehet = server.async_client()
+    proposal = anyio.run(mehet.propose, "refund", payload())
+    assert anyio.run(mehet.withdraw, proposal).state == "withdrawn"
+    anyio.run(mehet.aclose)
 
 
 def test_a_file_over_the_limit_is_refused(server):
