@@ -155,7 +155,8 @@ def path_of(name, company, proposal):
     }
     values |= {"trace_id": proposal["trace_id"], "span_id": rows(company, Span)[0].span_id}
     if "attachment_id" in route:
-        values["attachment_id"] = attachments.store(company.row(proposal).proposer, "note.txt", b"Cracked.").pk
+        with company.scope():
+            values["attachment_id"] = attachments.store(company.row(proposal).proposer, "note.txt", b"Cracked.").pk
     if "object_id" in route:
         [model] = [model for model in MODELS if name_of(model) == route.split("/")[2]]
         values["object_id"] = rows(company, model)[0].pk
