@@ -10,6 +10,7 @@ from approvals.models import Proposal
 from approvals.workers import sweep
 from connectors.outcomes import Done, Refused
 from tests.approvals.support import ago, answered, bounce, claim, decided, history, record, withdraw
+from tests.pages.test_batches import post
 from tests.support.documents import refund
 from tests.support.marks import on_postgres
 from tests.support.races import at_once
@@ -185,3 +186,20 @@ def test_of_twins_that_are_approved_at_once_the_second_has_seen_the_warning(acme
         at_once(partial(acme.decide, "approve", older, "lead"), partial(acme.decide, "approve", newer, "colleague"))
         older, newer = acme.get(older), acme.get(newer)
         assert older["state"] == "pending" or older["decisions"][0]["at"] < newer["decisions"][0]["at"]
+
+
+@pytest.mark.parametrize("other", ["colleague", "lead"], ids=["two people", "a double click"])
+def test_of_two_batches_that_overlap_each_proposal_joins_one(new_company, other):
+    company = new_company(undo_seconds=60, rules=[{"name": "All", "batch": True}])
+    company.browser("lead"), company.browser(other)
+    proposals = [company.submit(refund(str(amount + 1), customer_id="C-1")) for amount in ROUNDS]
+    answers = at_once(
+        partial(post, company, "approve", proposals), partial(post, company, "approve", proposals[::-1], other)
+    )
+    decisions = [company.get(proposal)["decisions"] for proposal in proposals]
+    assert [len(each) for each in decisions] == [1] * len(proposals)
+    if other == "lead":
+        assert ([answer.status_code for answer in answers], len({each[0]["batch"] for each in decisions})) == (
+            [302] * 2,
+            1,
+        )
