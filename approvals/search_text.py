@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q
+from django_scopes import get_scope
 
 from approvals.changes import Changes
+from approvals.matching import matching
 from approvals.models import Proposal
+from approvals.tenant_config import current_config
 from formats.folding import folded
 from formats.hidden_text import one_line
 from formats.ids import id_key
+from formats.search_terms import phrases_in
 
 REFERENCE_FIELDS = ("reference", "id")
 LONGEST_TEXT = 60_000
@@ -21,8 +25,11 @@ def with_id(text: str) -> Q:
 
 
 def containing(typed: str) -> Q:
-    """The proposals whose text has all that a person typed into a search box."""
-    return Q(*(Q(search_text__contains=word) for word in folded(typed).split()))
+    """The proposals whose rows or text have all that a person typed into a search box. Call it in a tenant's scope."""
+    if not (phrases := phrases_in(typed)):
+        return Q()
+    config = current_config(get_scope()["tenant"])
+    return Q(*(matching(phrase, config) for phrase in phrases))
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -33,11 +33,7 @@ class TenantConfig:
         self.kinds = {kind.pk: kind for kind in Kind.objects.select_related("connection")}
         self.tools = {(tool.connection_id, tool.name): tool for tool in Tool.objects.select_related("connection")}
         self.members = {member.pk: member for member in Member.objects.select_related("user")}
-        self.supervisors = {
-            pk: member
-            for pk, member in self.members.items()
-            if member.is_supervisor and member.is_active and not member.is_invited and member.user.is_active
-        }
+        self.supervisors = {pk: member for pk, member in self.members.items() if member.can_decide}
         self.names = dict(Principal.objects.values_list("pk", "name"))
         self.agent_names = {pk: name for pk, name in self.names.items() if pk not in self.members}
         self.teams = dict(Team.objects.values_list("pk", "name"))

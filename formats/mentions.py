@@ -1,9 +1,9 @@
-"""Finds a customer's id or name in text, whatever its case, accents, dashes and escapes, and takes it out."""
+"""Finds a customer's id or name in text, whatever its case, accents, punctuation and escapes, and takes it out."""
 
 import re
 from collections.abc import Sequence
 
-from formats.folding import folded
+from formats.folding import PLAIN_MARKS, plain
 from formats.ids import DASHES, id_key
 from formats.json_values import clean_text
 
@@ -17,12 +17,15 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return DASHES.sub("-", folded(clean_text(text)))
+    return DASHES.sub("-", plain(clean_text(text)))
 
 
 class Mentions:
     def __init__(self, terms: Sequence[str]) -> None:
-        words = (map(re.escape, _plain(id_key(term)).split()) for term in sorted(terms, key=len, reverse=True))
+        words = (
+            map(re.escape, _plain(id_key(term.translate(PLAIN_MARKS))).split())
+            for term in sorted(terms, key=len, reverse=True)
+        )
         spelt = "|".join(" +".join(each) for each in words)
         self.pattern = re.compile(rf"(?<![\w.-])(?:{spelt or '(?!)'})(?![\w-]|\.\w)")
 
@@ -33,11 +36,11 @@ class Mentions:
         """The rest of the text stays as it was written."""
         if not self(text):
             return text
-        plain, spans = [], []  # Each character of the folded text, and the piece of `text` that it came from.
+        letters, spans = [], []  # Each character of the folded text, and the piece of `text` that it came from.
         for piece in PIECE.finditer(text):
             character = _unescaped(piece)
-            plain.append(" " if character.isspace() else _plain(character))
-            spans += [piece.span()] * len(plain[-1])
-        for found in reversed(list(self.pattern.finditer("".join(plain)))):
+            letters.append(" " if character.isspace() else _plain(character))
+            spans += [piece.span()] * len(letters[-1])
+        for found in reversed(list(self.pattern.finditer("".join(letters)))):
             text = text[: spans[found.start()][0]] + ERASED + text[spans[found.end() - 1][1] :]
         return text

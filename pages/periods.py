@@ -1,13 +1,19 @@
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.tenant_config import TenantConfig
 
 PERIODS = [("1", _("Today")), ("7", _("Last 7 days")), ("30", _("Last 30 days")), ("90", _("Last 90 days"))]
+
+
+def midnight(day: date) -> datetime:
+    """When that day starts in the tenant's time zone."""
+    return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
 class PeriodForm(forms.Form):
@@ -22,10 +28,9 @@ class PeriodForm(forms.Form):
         agent: Any = self.fields["agent"]
         agent.choices = [("", _("All agents")), *((name, name) for name in self.agents)]
 
-    @property
+    @cached_property
     def since(self) -> datetime:
-        midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-        return midnight - timedelta(days=int(self.cleaned_data["days"] or self.usual) - 1)
+        return midnight(timezone.localdate() - timedelta(days=int(self.cleaned_data["days"] or self.usual) - 1))
 
     @property
     def agent_id(self) -> int | None:

@@ -7,16 +7,18 @@ from uuid import UUID
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.search_text import containing, with_id
 from approvals.tenant_config import TenantConfig
+from formats import money
+from pages.periods import midnight
 
-DATES = [("created", _("Proposed")), ("settled", _("Settled"))]
+DATES = [("created", _("Proposed")), ("decided", _("Decided")), ("approved", _("Approved")), ("settled", _("Settled"))]
 MOST_NAMED = 500
+WAS_APPROVED = Q(approved_at__isnull=False) & ~Q(state__in=[State.REJECTED, State.WITHDRAWN])
 
 
 class DayField(forms.DateField):
@@ -31,30 +33,30 @@ class DayField(forms.DateField):
             raise forms.ValidationError(self.error_messages["invalid"])
 
 
-def _midnight(day: datetime.date) -> datetime.datetime:
-    return datetime.datetime.combine(day, datetime.time(), timezone.get_current_timezone())
-
-
 class HistoryForm(forms.Form):
     q = forms.CharField(label=_("Search"), required=False, max_length=200, widget=forms.SearchInput)
     state = forms.ChoiceField(label=_("State"), required=False, choices=[("", _("All states")), *State.choices])
     kind = forms.ChoiceField(label=_("Kind"), required=False)
     agent = forms.ChoiceField(label=_("Agent"), required=False)
     approver = forms.ChoiceField(label=_("Approver"), required=False)
+    currency = forms.ChoiceField(label=_("Currency"), required=False)
     date = forms.ChoiceField(label=_("Which date"), required=False, choices=DATES)
     since = DayField(label=_("First day"), required=False)
     until = DayField(label=_("Last day"), required=False)
-    in_text = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    in_text = forms.BooleanField(label=_("Search all text too"), required=False)
 
     def __init__(self, query: Any, config: TenantConfig) -> None:
         super().__init__(query)
         self.config = config
-        self.fields["q"].widget.attrs["placeholder"] = _("Order, customer, reference or any text")
+        self.fields["q"].widget.attrs["placeholder"] = _("Order, customer, amount or any text")
         choices = {
             "kind": [("", _("All kinds")), *{kind.name: kind.shape.label for kind in config.kinds.values()}.items()],
             "agent": [("", _("All agents")), *((name, name) for name in config.agent_names.values())],
             "approver": [("", _("All approvers")), *((each.handle, each.name) for each in config.members.values())],
         }
+        # Only a link from a sum of money sets it, so its list holds just that currency.
+        linked = [(code, code) for code in [query.get("currency")] if code in money.DIGITS]
+        choices["currency"] = [("", _("All currencies")), *linked]
         for name, options in choices.items():
             self.fields[name].choices = options  # type: ignore[attr-defined]
 
@@ -65,14 +67,16 @@ class HistoryForm(forms.Form):
 
     @property
     def is_narrowed(self) -> bool:
-        return bool(self.errors) or any(value for name, value in self.cleaned_data.items() if name != "date")
+        return bool(self.errors) or any(
+            value for name, value in self.cleaned_data.items() if (name, value) != ("date", "created")
+        )
 
     @property
     def _as_an_id(self) -> list[Q]:
         text = self.cleaned_data.get("q", "")
         if not text or self.cleaned_data["in_text"]:
             return []
-        spellings = {text, text.upper(), text.lower()}
+        spellings = {spelt for each in (text, text.lstrip("# ")) for spelt in (each, each.upper(), each.lower())}
         lookups = [Q(reference__in=spellings) & ~Q(reference="")]
         lookups.append(with_id(text))
         with suppress(ValueError):
@@ -100,16 +104,27 @@ class HistoryForm(forms.Form):
             found = found.filter(state=chosen["state"])
         if chosen["kind"]:
             found = found.filter(kind__in=[pk for pk, kind in config.kinds.items() if kind.name == chosen["kind"]])
+        if chosen["currency"]:
+            found = found.filter(currency=chosen["currency"])
         if chosen["agent"]:
             found = found.filter(
                 proposer__in=[pk for pk, name in config.agent_names.items() if name == chosen["agent"]]
             )
+        standing = Decision.objects.filter(proposal=OuterRef("pk"), voided=False)
         if chosen["approver"]:
-            approvals = Decision.objects.filter(proposal=OuterRef("pk"), verdict=Verdict.APPROVE, voided=False)
-            found = found.filter(Exists(approvals.filter(by=chosen["approver"])))
-        column = f"{chosen['date'] or 'created'}_at"
-        if chosen["since"]:
-            found = found.filter(**{f"{column}__gte": _midnight(chosen["since"])})
-        if chosen["until"]:
-            found = found.filter(**{f"{column}__lt": _midnight(chosen["until"] + datetime.timedelta(days=1))})
-        return found
+            person = next(pk for pk, member in config.members.items() if member.handle == chosen["approver"])
+            in_their_name = Q(member=person) | Q(on_behalf_of=person)
+            found = found.filter(Exists(standing.filter(in_their_name, verdict=Verdict.APPROVE)))
+        if chosen["date"] == "decided":
+            return found.filter(Exists(standing.filter(self._in_period("at"))))
+        if chosen["date"] == "approved":
+            found = found.filter(WAS_APPROVED)
+        return found.filter(self._in_period(f"{chosen['date'] or 'created'}_at"))
+
+    def _in_period(self, column: str) -> Q:
+        since, until, period = self.cleaned_data["since"], self.cleaned_data["until"], Q((f"{column}__isnull", False))
+        if since:
+            period &= Q((f"{column}__gte", midnight(since)))
+        if until:
+            period &= Q((f"{column}__lt", midnight(until + datetime.timedelta(days=1))))
+        return period

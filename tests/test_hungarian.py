@@ -2,16 +2,22 @@ import gettext
 import re
 from pathlib import Path
 
+import allauth
 import pytest
 from babel.messages.pofile import read_po
+from django.test import Client
 from django.utils import translation
 
 from approvals.models import Rule
 from formats import money
 from formats.messages import Message, translated
+from mehet.account_words import WORDS
 from tests.admin.pages import Inputs, one, send, submit
 from tests.approvals.support import answered
-from tests.support.documents import complaint_closure, contract_change, refund
+from tests.pages.reading import words_in
+from tests.support.authenticator import code_of
+from tests.support.documents import PASSWORD, complaint_closure, contract_change, refund
+from tests.tenants.test_signin import send_mail
 
 FOLDER = Path(__file__).parents[1] / "locale/hu/LC_MESSAGES"
 HUNGARIAN = {"Accept-Language": "hu"}
@@ -101,3 +107,40 @@ def test_an_ambiguous_amount_is_asked_about_and_kept_in_the_form(acme):
     asked = submit(acme.browser("admin"), Rule, name="Large", amount_above="1 000,50", currency="eur")
     send(acme.browser("admin"), asked, _confirmed=Inputs(asked).buttons["_confirmed"])
     assert one(acme, Rule).amount_above == "1000.50"
+
+
+def test_the_account_pages_and_their_mail_never_address_anyone_informally(acme, mailbox):
+    visitor, lead, texts = Client(headers=HUNGARIAN), Client(headers=HUNGARIAN), []
+
+    def see(browser, path, **fields):
+        send = browser.post if fields else browser.get
+        response = send(f"/accounts/{path}", fields, follow=True)
+        assert 'lang="hu"' in response.text, path
+        texts.append(words_in(response))
+        return response
+
+    for _ in range(7):
+        see(visitor, "login/", login="admin@example.com", password="wrong")
+    for path in ("password/reset/", "password/reset/key/done/", "password/reset/key/1-x/", "inactive/", "signup/"):
+        see(visitor, path)
+    see(visitor, "password/reset/", email="colleague@example.com")
+    send_mail()
+    texts.append(" ".join(mailbox.of("colleague")[0].get_content().split()))
+    see(lead, "login/", login="lead@example.com", password=PASSWORD)
+    see(lead, "password/change/", oldpassword="wrong", password1="a", password2="b")
+    see(lead, "reauthenticate/", password=PASSWORD)
+    secret = see(lead, "2fa/totp/activate/").context["form"].secret
+    see(lead, "2fa/totp/activate/", code=code_of(secret))
+    for path in ("", "totp/deactivate/", "recovery-codes/generate/", "reauthenticate/"):
+        see(lead, f"2fa/{path}")
+    for path in ("reauthenticate/", "password/reset/", "logout/"):
+        see(lead, path)
+    informal = r"\b(kérlek|te|add meg|próbáld|használd|használj|biztos vagy|fogsz|kaptad|\w+(?:tél|szol|zel\?)|"
+    informal += r"(?:jelszavad|fiókod|címed|kódjaid|magad|használod)\w*)\b"
+    assert re.findall(informal, " ".join(texts), re.IGNORECASE) == []
+
+
+def test_every_word_taken_over_from_allauth_is_still_one_of_its_own():
+    with (Path(allauth.__file__).parent / "locale/hu/LC_MESSAGES/django.po").open("rb") as source:
+        theirs = read_po(source)
+    assert [word for word in WORDS if isinstance(word, str) and word not in theirs] == []

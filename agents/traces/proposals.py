@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext_noop
 from django_scopes import scope
 
 from agents.access import budgets
@@ -14,17 +15,27 @@ from agents.traces.context import Parent
 from agents.traces.recording import content
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig, current_config
+from formats.messages import Message, edited
 from tenants.audit.audit_log import digest
 from tenants.models import AuditEvent
 
 # The span that lasts for as long as the proposal is in that state.
 STRETCHES: dict[str, tuple[Span.Kind, str]] = {
-    State.PENDING: (Span.Kind.WAIT, "wait for a person"),
-    State.APPROVED: (Span.Kind.WAIT, "wait to be sent"),
-    State.EXECUTING: (Span.Kind.EXECUTION, "execute"),
-    State.UNKNOWN: (Span.Kind.WAIT, "wait for the outcome"),
+    State.PENDING: (Span.Kind.WAIT, gettext_noop("wait for a person")),
+    State.APPROVED: (Span.Kind.WAIT, gettext_noop("wait to be sent")),
+    State.EXECUTING: (Span.Kind.EXECUTION, gettext_noop("execute {kind}")),
+    State.UNKNOWN: (Span.Kind.WAIT, gettext_noop("wait for the outcome")),
 }
-DECISIONS = ("approved", "rejected", "edited", "undone", "retried", "resolved")
+DECISIONS = {
+    "approved": gettext_noop("approved {kind}"),
+    "rejected": gettext_noop("rejected {kind}"),
+    "edited": gettext_noop("edited {kind}"),
+    "undone": gettext_noop("undone {kind}"),
+    "retried": gettext_noop("retried {kind}"),
+    "resolved": gettext_noop("resolved {kind}"),
+}
+# An admin's name for a kind is never translated.
+KIND_NAMES = [Message("refund"), Message("contract_change"), Message("complaint_closure"), Message("tool_call")]
 BAD_ENDINGS = (State.FAILED, State.UNKNOWN, State.EXPIRED)
 
 
@@ -56,6 +67,11 @@ def spans_of(proposals: Sequence[Proposal], config: TenantConfig) -> list[Span]:
 def _spans(proposal: Proposal, events: list[AuditEvent], config: TenantConfig) -> Iterator[Span]:
     tenant, kind = config.tenant, config.kind_of(proposal)
     parent = Parent.read(proposal.traceparent)
+    kind_name = next((name for name in KIND_NAMES if name == kind.name), kind.name)
+
+    def kept(value: Any) -> str:
+        """A message stays one, so that a page can translate it."""
+        return edited(value, lambda text: content(text, tenant)) if isinstance(value, str) else content(value, tenant)
 
     def new(event: AuditEvent, span_kind: Span.Kind, name: str) -> Span:
         return Span(
@@ -64,7 +80,7 @@ def _spans(proposal: Proposal, events: list[AuditEvent], config: TenantConfig) -
             parent_span_id=parent.span_id if parent else "",
             proposal_id=proposal.pk,
             kind=span_kind,
-            name=name,
+            name=Message(name, kind=kind_name),
             started_at=event.at,
         )
 
@@ -72,11 +88,12 @@ def _spans(proposal: Proposal, events: list[AuditEvent], config: TenantConfig) -
     for event in events:
         verb, text = event.action.removeprefix("proposal."), event.text.content if hasattr(event, "text") else {}
         if verb in DECISIONS:
-            decision = new(event, Span.Kind.DECISION, f"{verb} {kind.name}")
+            decision = new(event, Span.Kind.DECISION, DECISIONS[verb])
             decision.ended_at = event.at
             # Who decided is no content of the run, and it is what people come here to see.
-            decision.note = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
-            decision.output = content(text.get("reason") or text.get("after"), tenant)
+            name = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
+            decision.note = config.acting_for(name, event.data.get("on_behalf_of"))
+            decision.output = kept(text.get("reason") or text.get("after"))
             decision.status = Span.Status.REFUSED if verb == "rejected" else Span.Status.OK
             yield decision
         if event.data.get("state", state) == state:
@@ -86,14 +103,13 @@ def _spans(proposal: Proposal, events: list[AuditEvent], config: TenantConfig) -
             stretch.ended_at, stretch.output = event.at, state
             if state in BAD_ENDINGS:
                 stretch.status, stretch.code = Span.Status.ERROR, event.data.get("code", state)
-                stretch.output = content(text.get("reason"), tenant) or state
+                stretch.output = kept(text.get("reason")) or state
             elif state == State.EXECUTED:
                 stretch.output = content(proposal.result, tenant) or state
             yield stretch
         stretch = None
         if state in STRETCHES:
-            span_kind, name = STRETCHES[state]
-            stretch = new(event, span_kind, f"{name} {kind.name}" if span_kind == Span.Kind.EXECUTION else name)
+            stretch = new(event, *STRETCHES[state])
             stretch.input = content(str(config.line_of(proposal)), tenant)
     if stretch:
         yield stretch

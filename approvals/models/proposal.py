@@ -181,6 +181,13 @@ class Proposal(TenantOwned):
             models.Index(fields=["tenant", "created_at"], condition=Q(is_on_hold=True), name="proposal_on_hold"),
             models.Index(fields=["tenant", "created_at", "id"], name="proposal_history"),
             models.Index(fields=["proposer", "created_at", "id"], name="proposal_by_proposer"),
+            models.Index(
+                fields=["tenant", "approved_at"], condition=Q(approved_at__isnull=False), name="proposal_approved"
+            ),
+            models.Index(
+                fields=["tenant", "settled_at"], condition=Q(settled_at__isnull=False), name="proposal_settled"
+            ),
+            models.Index(fields=["tenant", "due_at"], condition=Q(is_escalated=True), name="proposal_overdue"),
         ]
 
     def __str__(self) -> str:

@@ -67,7 +67,7 @@ class _Inventor:
             currency=currency,
             amount_minor=money.to_minor(terms["amount"], currency),
             proposed_minor=money.to_minor(proposed["amount"], currency),
-            search_text=with_words("", terms, RATIONALE),
+            search_text=with_words("", terms, RATIONALE, f"SAMPLE-{number}" if is_paid else ""),
             reference=f"SAMPLE-{number}" if is_paid else "",
             created_at=created_at,
             lifetime=LIFETIME,

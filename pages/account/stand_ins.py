@@ -38,7 +38,7 @@ class AbsenceForm(forms.Form):
         super().__init__(data, label_suffix="")
         self.member = member
         field: Any = self.fields["deputy"]
-        field.queryset = Member.objects.filter(**SUPERVISORS).exclude(pk=member.pk)
+        field.queryset = Member.objects.filter(**SUPERVISORS, user__is_active=True).exclude(pk=member.pk)
 
     def clean(self) -> None:
         first, last, today = self.cleaned_data.get("first_day"), self.cleaned_data.get("last_day"), timezone.localdate()
@@ -85,7 +85,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid() and _add(form):
         return redirect("away", member.tenant.slug)
     mine = StandIn.objects.filter(Q(absent=member) | Q(deputy=member), ends_at__gt=timezone.now())
-    context = {"form": form, "member": member, "stand_ins": mine.select_related("absent", "deputy")}
+    context = {"form": form, "member": member, "stand_ins": mine.select_related("absent__user", "deputy__user")}
     return render(request, "pages/account/away.html", context, status=422 if form.errors else 200)
 
 

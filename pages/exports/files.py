@@ -58,7 +58,7 @@ def as_xlsx(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[byt
 
 
 def as_decisions(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[str]:
-    """One line for each proposal that has a decision."""
+    """One line for each proposal that has a decision. An approval that was undone or voided is none."""
     for page in pages_of(proposals.filter(erased_at=None)):
         documents = (
             {
@@ -74,6 +74,7 @@ def as_decisions(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterato
                 "decisions": [decision.model_dump(mode="json") for decision in decisions],
             }
             for proposal in page
-            if (decisions := decisions_of(proposal, config))
+            for decisions in [decisions_of(proposal, config)]
+            if not all(decision.voided for decision in decisions)
         )
         yield "".join(json.dumps(document) + "\n" for document in documents)

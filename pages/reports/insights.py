@@ -1,10 +1,12 @@
 """How the queue is doing: volume, waiting, money, agents, and signs of rubber-stamping."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
+from urllib.parse import urlencode
 
-from django.db.models import Count, F, Q, QuerySet, Sum, Window
+from django.db.models import Count, F, Q, QuerySet, Window
 from django.db.models.functions import Lag, TruncDate
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -16,45 +18,48 @@ from django.views.decorators.http import require_safe
 from approvals.kinds.base import label_of
 from approvals.models import Decision, Proposal, State, Verdict
 from approvals.tenant_config import TenantConfig, config_of
-from formats import money
 from formats.durations import lasting
 from pages.access import member_view
 from pages.charts import Columns, percentiles, stacked
 from pages.frame import frame
 from pages.periods import PeriodForm
+from pages.reports.events import IS_EDITED, Events, approved_since, events_since, overdue_since
+from pages.reports.money import money_rows
 from tenants.models import Member
 
 AT_A_GLANCE = timedelta(seconds=1)
 IN_A_ROW = timedelta(seconds=2)
 MOST_REASONS = 3
 MOST_EDITS_READ = 1000
-REJECTED = Q(state=State.REJECTED)
-APPROVED = Q(state__in=[State.APPROVED, State.EXECUTING, State.EXECUTED, State.FAILED, State.UNKNOWN])
-EDITED = APPROVED & Q(original_payload__isnull=False)
-OUTCOMES = {"approved": APPROVED & Q(original_payload__isnull=True), "edited": EDITED, "rejected": REJECTED}
-OUTCOMES["undecided"] = ~APPROVED & ~REJECTED
-COUNTS = {name: Count("pk", filter=condition) for name, condition in OUTCOMES.items()} | {"total": Count("pk")}
+VERDICTS = ("approved", "edited", "rejected")
 
 
 class InsightsForm(PeriodForm):
     usual = "30"
 
 
-def _series() -> list[tuple[str, str]]:
-    return list(zip(OUTCOMES, [_("Approved"), _("Edited"), _("Rejected"), _("Undecided")], strict=True))
-
-
 def _share(part: int, whole: int) -> int:
     return round(100 * part / whole) if whole else 0
 
 
-def _volume(proposals: QuerySet[Proposal], days: dict[date, str]) -> Columns:
-    found: dict[date, Any] = {
-        row["day"]: row for row in proposals.values(day=TruncDate("created_at")).annotate(**COUNTS)
+def _a_day(events: Sequence[Events], days: dict[date, str], series: list[tuple[str, str]]) -> Columns:
+    counts: Counter[tuple[date, str]] = Counter()
+    for each in events:
+        counts[each.day, "undecided" if each.name in (State.EXPIRED, State.WITHDRAWN) else each.name] += each.count
+    return Columns([(label, [counts[day, name] for name, _label in series]) for day, label in days.items()], series)
+
+
+def _record(events: Sequence[Events]) -> dict[str, Any]:
+    """How many were proposed and decided, and each verdict's share of the decided."""
+    counts: Counter[str] = Counter()
+    for each in events:
+        counts[each.name] += each.count
+    decided = sum(counts[name] for name in VERDICTS)
+    return {name: _share(counts[name], decided) for name in VERDICTS} | {
+        "proposed": counts["proposed"],
+        "decided": decided,
+        "bar": stacked([(name, counts[name]) for name in VERDICTS], decided),
     }
-    return Columns(
-        [(label, [found.get(day, {}).get(name, 0) for name in OUTCOMES]) for day, label in days.items()], _series()
-    )
 
 
 def _waiting(decisions: QuerySet[Decision], days: dict[date, str]) -> Columns:
@@ -69,50 +74,29 @@ def _waiting(decisions: QuerySet[Decision], days: dict[date, str]) -> Columns:
     )
 
 
-def _money(proposals: QuerySet[Proposal]) -> list[dict[str, Any]]:
-    sums = (
-        proposals.exclude(amount_minor=None)
-        .values("currency")
-        .order_by("currency")
-        .annotate(
-            approved=Sum("amount_minor", filter=APPROVED, default=0),
-            edited=Sum(F("proposed_minor") - F("amount_minor"), filter=EDITED, default=0),
-            rejected=Sum("amount_minor", filter=REJECTED, default=0),
-        )
-    )
-    rows = []
-    for row in sums:
-        parts = [(name, row[name]) for name in ("approved", "edited", "rejected")]
-        shown = {name: money.display_minor(minor, row["currency"]) for name, minor in parts}
-        rows.append(
-            shown | {"currency": row["currency"], "bar": stacked(parts, sum(max(minor, 0) for _name, minor in parts))}
-        )
-    return rows
-
-
-def _agents(proposals: QuerySet[Proposal], config: TenantConfig) -> list[dict[str, Any]]:
+def _agents(
+    events: Sequence[Events], edited: QuerySet[Proposal], decisions: QuerySet[Decision], config: TenantConfig
+) -> list[dict[str, Any]]:
     reasons: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    rejections = Decision.objects.filter(proposal__in=proposals.filter(REJECTED), verdict=Verdict.REJECT).exclude(
-        reason=""
-    )
+    rejections = decisions.filter(verdict=Verdict.REJECT).exclude(reason="")
     counted = rejections.values_list("proposal__proposer", "reason").annotate(times=Count("pk")).order_by("-times")
     for agent_id, reason, times in counted[:MOST_EDITS_READ]:
         reasons[agent_id][reason] = times
     fields: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    edits: Any = proposals.filter(EDITED).order_by("-created_at").values_list("proposer", "original_payload", "payload")
+    edits: Any = edited.order_by("-approved_at").values_list("proposer", "original_payload", "payload")
     for agent_id, before, after in edits[:MOST_EDITS_READ]:
         fields[agent_id].update(label_of(name) for name in {**before, **after} if before.get(name) != after.get(name))
-    rows: list[Any] = list(proposals.values("proposer").annotate(**COUNTS))
-    return [
-        {name: _share(row[name], row["total"]) for name in OUTCOMES}
-        | {"name": config.name_of(row["proposer"]), "total": row["total"]}
-        | {"bar": stacked([(name, row[name]) for name in OUTCOMES], row["total"])}
-        | {
-            "reasons": reasons[row["proposer"]].most_common(MOST_REASONS),
-            "fields": fields[row["proposer"]].most_common(MOST_REASONS),
-        }
-        for row in sorted(rows, key=lambda row: -row["total"])
+    by_agent = defaultdict(list)
+    for each in events:
+        if each.name in ("proposed", *VERDICTS):
+            by_agent[each.agent_id].append(each)
+    rows = [
+        _record(own)
+        | {"name": config.name_of(agent_id)}
+        | {"reasons": reasons[agent_id].most_common(MOST_REASONS), "fields": fields[agent_id].most_common(MOST_REASONS)}
+        for agent_id, own in by_agent.items()
     ]
+    return sorted(rows, key=lambda row: (-row["proposed"], row["name"]))
 
 
 def _team(decisions: QuerySet[Decision], config: TenantConfig) -> list[dict[str, Any]]:
@@ -150,8 +134,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     context = frame(member, config) | {"tab": "insights", "form": form}
     if not form.is_valid():
         return render(request, "pages/reports/insights.html", context, status=400)
-    proposals = Proposal.objects.filter(created_at__gte=form.since)
-    decisions = Decision.objects.filter(at__gte=form.since, member__isnull=False)
+    proposals, decisions = Proposal.objects.all(), Decision.objects.filter(at__gte=form.since, voided=False)
     if form.agent_id:
         proposals, decisions = (
             proposals.filter(proposer=form.agent_id),
@@ -162,16 +145,20 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         day: date_format(day, _("j M"))
         for day in (first + timedelta(n) for n in range((timezone.localdate() - first).days + 1))
     }
-    totals = proposals.aggregate(**COUNTS, overdue=Count("pk", filter=Q(is_escalated=True) | Q(state=State.EXPIRED)))
+    events, by_people = events_since(proposals, form.since), decisions.filter(member__isnull=False)
+    team, overdue = _team(by_people, config), overdue_since(proposals, form.since)
+    outcomes = zip((*VERDICTS, "undecided"), [_("Approved"), _("Edited"), _("Rejected"), _("Undecided")], strict=True)
+    period = {"since": first.isoformat(), "until": max(days).isoformat(), "agent": form.cleaned_data["agent"]}
     context |= {
-        "total": totals["total"],
-        "shares": {name: _share(count, totals["total"]) for name, count in totals.items()},
-        "waited": percentiles(decisions, "tenant", F("waited")).get(member.tenant_id, [None, None]),
-        "volume": _volume(proposals, days),
-        "waiting": _waiting(decisions, days),
-        "money": _money(proposals),
-        "agents": _agents(proposals, config),
-        "team": _team(decisions, config),
-        "first_day": first.isoformat(),
+        "has_figures": bool(events or team or overdue),
+        "totals": _record(events) | {"overdue": overdue},
+        "waited": percentiles(by_people, "tenant", F("waited")).get(member.tenant_id, [None, None]),
+        "volume": _a_day(events, days, [("proposed", _("Proposed"))]),
+        "outcomes": _a_day(events, days, list(outcomes)),
+        "waiting": _waiting(by_people, days),
+        "money": money_rows(events, config, period),
+        "agents": _agents(events, approved_since(proposals, form.since).filter(IS_EDITED), decisions, config),
+        "team": team,
+        "decisions_query": urlencode(period | {"date": "decided"}),
     }
     return render(request, "pages/reports/insights.html", context)

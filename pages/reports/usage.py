@@ -18,7 +18,7 @@ from pages.access import member_view
 from pages.charts import Columns, percentiles, stacked
 from pages.frame import frame
 from pages.periods import PeriodForm
-from pages.runs.filters import WITH_SPANS
+from pages.runs.filters import WITH_SPANS, runs_of
 from pages.templatetags.traces import usd
 from tenants.models import Member
 
@@ -87,7 +87,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     spans = Span.objects.filter(MODEL_CALL | GATEWAY_CALL, started_at__gte=form.since)
     spans = spans.filter(agent=form.agent_id) if form.agent_id else spans
     context |= {
-        "totals": _with_share(spans.aggregate(**SUMS, runs=Count("run", distinct=True))),
+        "totals": _with_share(spans.aggregate(**SUMS)) | {"runs": runs_of(form.since, form.agent_id).count()},
         "over_time": _over_time(spans.filter(MODEL_CALL), form.since),
         "by_agent": _table(spans, "agent", config.names),
         "by_model": _table(spans.filter(MODEL_CALL), "model"),

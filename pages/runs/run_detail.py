@@ -13,12 +13,14 @@ from agents.traces import proposals
 from agents.traces.ingest import MOST_SPANS_IN_A_RUN
 from agents.traces.reading import MOST_PROPOSALS, Trace
 from approvals.errors import Refusal
-from approvals.models import Proposal
+from approvals.models import Proposal, State
 from approvals.tenant_config import config_of
 from formats.json_values import json_or_none
+from formats.messages import translated
 from pages.access import is_htmx, member_view
 from pages.frame import frame
 from pages.runs.conversation import conversation_in, indented
+from pages.runs.figures import figures_of
 from pages.runs.waterfall import Waterfall
 from tenants.models import Member
 
@@ -45,6 +47,7 @@ def show(
         "run": run,
         "title": next((span for span in trace.spans if span.kind == Span.Kind.AGENT), next(iter(trace.spans), "")),
         "totals": trace.totals,
+        "figures": figures_of([run], trace.proposals)[run.pk],
         "waterfall": waterfall,
         "rows": [(row, agents[row.span.agent_id] if len(agents) > 1 else "") for row in waterfall.rows],
         "agents": agents.values(),
@@ -57,6 +60,12 @@ def show(
     return render(
         request, "pages/runs/run.html", frame(member, config) | context, status=refusal.status if refusal else 200
     )
+
+
+def _output(span: Span) -> str:
+    """That of a proposal's span is often just the state that followed it."""
+    is_state = span.pk is None and span.kind != Span.Kind.DECISION and span.output in State.values
+    return str(State(span.output).label) if is_state else translated(span.output)
 
 
 def _readable(text: str) -> str:
@@ -75,7 +84,7 @@ def span_page(request: HttpRequest, member: Member, trace_id: str, span_id: str)
     if span is None:
         raise Http404
     context = {"tab": "runs", "run": run, "span": span, "tenant": member.tenant, "agent": config.name_of(span.agent_id)}
-    context |= {"input": _readable(span.input), "output": _readable(span.output)}
+    context |= {"input": _readable(span.input), "output": _readable(_output(span))}
     if is_htmx(request):
         return render(request, "pages/runs/span_details.html", context)
     return render(request, "pages/runs/span.html", frame(member, config) | context)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Case, Count, Max, Min, OuterRef, Q, Subquery, Sum, When
+from django.db.models import Case, F, When, Window
+from django.db.models.functions import RowNumber
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -13,7 +14,8 @@ from approvals.models import Proposal
 from approvals.tenant_config import TenantConfig, config_of
 from pages.access import member_view
 from pages.frame import frame
-from pages.runs.filters import WITH_SPANS, RunForm
+from pages.runs.figures import figures_of
+from pages.runs.filters import RunForm
 from tenants.models import Member
 
 PAGE = 50
@@ -22,30 +24,20 @@ PAGE = 50
 def _rows(runs: list[Run], config: TenantConfig) -> list[dict[str, Any]]:
     ids = [run.pk for run in runs]
     agents_first = Case(When(kind=Span.Kind.AGENT, then=0), default=1)
-    first = Span.objects.filter(run=OuterRef("pk")).order_by(agents_first, "started_at").values("name")[:1]
-    titles = dict(Run.objects.filter(pk__in=ids).values_list("pk", Subquery(first)))
-    sums = (
-        Span.objects.filter(run__in=ids)
-        .values("run")
-        .annotate(
-            **{name: Count("pk", filter=condition) for name, condition in WITH_SPANS.items()},
-            model_calls=Count("pk", filter=Q(kind=Span.Kind.MODEL)),
-            tokens=Sum("input_tokens") + Sum("output_tokens"),
-            spent=Sum("cost"),
-            took=Max("ended_at") - Min("started_at"),
-        )
-    )
-    figures = {row["run"]: row for row in sums}
+    place = Window(RowNumber(), partition_by=F("run"), order_by=[agents_first.asc(), F("started_at").asc()])
+    titles = dict(Span.objects.filter(run__in=ids).annotate(place=place).filter(place=1).values_list("run", "name"))
     hosted = {row.pk: row for row in HostedRun.objects.filter(pk__in=ids).only("state")}
     proposals = defaultdict(list)
-    for proposal in Proposal.objects.filter(trace_id__in=[run.trace_id for run in runs]).order_by("created_at"):
+    made = list(Proposal.objects.filter(trace_id__in=[run.trace_id for run in runs]).order_by("created_at"))
+    for proposal in made:
         proposals[proposal.trace_id].append(proposal)
+    figures = figures_of(runs, made)
     return [
         {
-            **figures.get(run.pk, {"took": None}),
+            "figures": figures[run.pk],
             "run": run,
             "hosted": hosted.get(run.pk),
-            "title": titles[run.pk],
+            "title": titles.get(run.pk),
             "agent": config.name_of(run.agent_id),
             "proposals": (own := proposals[run.trace_id]),
             "line": config.line_of(own[0]).sentence if own else "",

@@ -103,8 +103,7 @@ class Waterfall:
         start = spans[0].started_at if spans else now
         end = max(map(end_of, spans), default=now)
         axis = Axis(spans, start, end)
-        self.started_at, self.pauses = start, axis.pauses
-        self.lasted = end - start if any(span.ended_at or span.pk is None for span in spans) else None
+        self.pauses = axis.pauses
         self.rows = [
             Row(span, min(depth, DEEPEST), *axis.stretch(span.started_at, end_of(span)), span.lasted)
             for span, depth in as_tree(spans)

@@ -182,7 +182,7 @@ class TeamAdmin(ConfigurationAdmin):
 @admin.register(StandIn)
 class StandInAdmin(ConfigurationAdmin):
     list_display = ["absent", "deputy", "starts_at", "ends_at", "standing"]
-    list_select_related = ["absent", "deputy"]
+    list_select_related = ["absent__user", "deputy__user"]
     fieldsets = [
         (
             None,
@@ -199,8 +199,10 @@ class StandInAdmin(ConfigurationAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"starts_at": timezone.localtime().replace(second=0, microsecond=0)}
 
-    @display(description=_("status"), label={"planned": "info", "in force": "success", "ended": ""})  # type: ignore[untyped-decorator]
+    @display(description=_("status"), label={"planned": "info", "in force": "success", "off": "warning", "ended": ""})  # type: ignore[untyped-decorator]
     def standing(self, stand_in: StandIn) -> tuple[str, Any]:
+        if stand_in.switched_off and max(stand_in.starts_at, timezone.now()) < stand_in.ends_at:
+            return "off", _("Switched off")
         if stand_in.is_in_force:
             return "in force", _("in force")
         will_start = timezone.now() < stand_in.starts_at < stand_in.ends_at

@@ -121,6 +121,10 @@ class Member(Principal):
             raise ValidationError({"limits": _("A currency is listed twice.")})
         self.limits, self.is_limited = limits, self.is_limited or bool(limits)
 
+    @property
+    def can_decide(self) -> bool:
+        return self.is_supervisor and self.is_active and not self.is_invited and self.user.is_active
+
     def reaches(self, amount_minor: int | None, currency: str) -> bool:
         if not self.is_limited or amount_minor is None:
             return True

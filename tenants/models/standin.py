@@ -48,3 +48,8 @@ class StandIn(Configuration):
     @property
     def is_in_force(self) -> bool:
         return self.starts_at <= timezone.now() < self.ends_at
+
+    @property
+    def switched_off(self) -> list[Member]:
+        """Those of the two who can no longer decide. While there is one, the stand-in can approve nothing by it."""
+        return [member for member in (self.deputy, self.absent) if not member.can_decide]

@@ -83,6 +83,8 @@ def test_the_open_work_goes_on_and_no_approval_is_void(old):
         assert shop.get(card) == card
     assert shop.submit(refund("200", customer_id="anna-7"))["approvals_needed"] == 2
     assert old.paid["id"] in old.lead.http.get("/t/shop/history/", params={"q": "#É–1"}).text
+    for text in ("900,00 € visszatérítése", 'refund "arrived damaged" €900.00'):
+        assert old.paid["id"] in old.lead.http.get("/t/shop/history/", params={"q": text}).text
 
     change_in_admin(old.admin, "/admin/tenants/tenant/1/change/", is_paused="")
     Person(old.live.url, "colleague@example.com", PASSWORD).decide("approve", old.half)

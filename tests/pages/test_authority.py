@@ -108,3 +108,15 @@ def test_a_stand_in_must_be_another_supervisor_for_days_still_to_come(shop, depu
 
 def test_only_a_supervisor_can_name_a_stand_in(shop):
     assert name_stand_in(shop, "admin", "Lead").status_code == 403
+
+
+@pytest.mark.parametrize("change", [{"is_active": False}, {"is_supervisor": False, "is_auditor": True}])
+@pytest.mark.parametrize(("gone", "reader"), [("Junior", "lead"), ("Lead", "junior")])
+def test_a_stand_in_is_not_shown_as_in_force_once_one_of_the_two_cannot_decide(shop, gone, reader, change):
+    name_stand_in(shop, "lead", "Junior")
+    assert "notice beside ok" in shop.page("away/", reader).text
+    with shop.scope():
+        Member.objects.filter(name=gone).update(**change)
+    page, listed = shop.page("away/", reader), shop.browser("admin").get("/admin/tenants/standin/").text
+    assert ("notice beside ok" in page.text, f"{gone} can no longer decide" in page.text) == (False, True)
+    assert ("in force" in listed, "Switched off" in listed) == (False, True)

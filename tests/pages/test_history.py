@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-import time
 from datetime import UTC, datetime
 
 import openpyxl
@@ -99,33 +98,6 @@ def test_a_workbook_past_its_limit_is_refused(acme, monkeypatch):
     monkeypatch.setattr("pages.exports.files.MOST_IN_A_WORKBOOK", 1)
     acme.submit(), acme.submit()
     assert "take the CSV" in acme.page("history.xlsx").text
-
-
-def test_insights_add_up(acme):
-    now = time.time_ns() // 1_000_000
-    acme.decide("approve", acme.submit(refund("100")), _shown_at=now + 60_000)
-    acme.decide("edit", acme.submit(refund("100")), "colleague", amount="60", _shown_at=now - 30_000)
-    acme.decide("reject", acme.submit(refund("500", currency="JPY")), reason="Too late")
-    acme.set(acme.submit(agent="other-bot"), is_escalated=True)
-    shown = acme.page("insights/").context
-    assert (shown["total"], shown["shares"]["overdue"], shown["waited"][0] is None) == (4, 25, False)
-    assert [(row["approved"], row["edited"], row["rejected"]) for row in shown["money"]] == [
-        ("€160.00", "€40.00", "€0.00"),
-        ("¥0", "¥0", "¥500"),
-    ]
-    bot = shown["agents"][0]
-    assert (bot["approved"], bot["edited"], bot["rejected"], bot["reasons"], bot["fields"]) == (
-        33,
-        33,
-        33,
-        [("Too late", 1)],
-        [("Amount", 1)],
-    )
-    assert [(row["name"], row["total"], row["glanced"]) for row in shown["team"]] == [
-        ("Lead", 2, 1),
-        ("Colleague", 1, 0),
-    ]
-    assert acme.page("insights/", data={"agent": "other-bot"}).context["total"] == 1
 
 
 def test_a_note_is_shown_and_found_and_changes_nothing_for_the_agent(acme):

@@ -45,7 +45,7 @@ def test_runs_are_found_by_id_text_subject_agent_and_outcome(gate, new_gate):
 def test_a_search_ignores_the_case_of_any_letter_and_is_no_pattern(gate):
     call(gate, "crm__find", {"id": "Tükör (2+1)"}, read := new_trace())
     gate.submit(refund(order_id="Ü-77"), headers={"traceparent": f"00-{(proposed := new_trace())}-{'c' * 16}-01"})
-    found = [shown(gate, q=text) for text in ("TÜKÖR (2+1", "ü-77", "tük.r", "ü-7")]
+    found = [shown(gate, q=text) for text in ("TÜKÖR (2+1", "ü-77", "tük.r", "ü-78")]
     assert found == [[read], [proposed], [], []]
 
 
@@ -81,10 +81,11 @@ def test_what_an_agent_reports_stays_text_on_every_page(gate):
 def test_no_page_has_a_query_for_each_span_or_run(gate):
     def queries(size):
         trace = new_trace()
-        report(gate, *(chat(trace) for _ in range(size)), *(chat(new_trace()) for _ in range(size)))
+        own = [span(trace, "find", {"gen_ai.operation.name": "execute_tool"}) for _ in range(size)]
+        report(gate, *own, *(chat(trace) for _ in range(size)), *(chat(new_trace()) for _ in range(size)))
         made = [call(gate, "propose_refund", refund()["payload"], trace).output for _ in range(size)]
         with CaptureQueriesContext(connection) as captured:
-            for path in ("runs/", f"runs/{trace}/", "usage/", f"proposals/{made[-1]['id']}/steps/"):
+            for path in ("runs/?q=chat", f"runs/{trace}/", "usage/", f"proposals/{made[-1]['id']}/steps/"):
                 assert gate.page(path).status_code == 200
             assert gate.api().get(f"/api/v1/runs/{trace}").status_code == 200
         return len(captured)
@@ -159,11 +160,11 @@ def test_missing_circular_and_endless_parents_lose_no_span():
     assert [row.span.name for row in Waterfall(odd + chain, START).rows] == [span.name for span in chain + odd]
 
 
-def test_a_panel_shows_the_steps_that_mehet_can_vouch_for_up_to_the_proposal(gate):
+def test_a_panel_shows_the_steps_up_to_the_proposal(gate):
     trace = new_trace()
     report(gate, chat(trace), span(trace, "its own record", {"gen_ai.operation.name": "execute_tool"}))
     call(gate, "crm__find", None, trace)
     proposal = call(gate, "propose_refund", refund()["payload"], trace).output
     call(gate, "crm__add_note", None, trace)
     steps = gate.page(f"proposals/{proposal['id']}/steps/").context["steps"]
-    assert [step.name for step in steps] == ["chat claude-sonnet-4-5", "crm__find"]
+    assert [step.name for step in steps] == ["chat claude-sonnet-4-5", "its own record", "crm__find"]
