@@ -64,7 +64,11 @@ def _of_states() -> Iterator[tuple[str, Q]]:
     yield _("Accepted · pending at %s"), Q(state=State.EXECUTED, is_provisional=True)
     yield _("Sent, waiting for %s"), Q(state=State.EXECUTING, accepted_at__isnull=False)
     yield _("Scheduled for %s"), Q(state=State.APPROVED, not_before__isnull=False)
+    yield _("Sending…"), Q(state=State.EXECUTING, lease__isnull=False)
+    yield _("No luck yet · trying again"), Q(state=State.EXECUTING, lease=None, accepted_at=None)
+    yield _("Approved · waits for an earlier proposal"), Q(state=State.APPROVED, run_at=None)
     yield _("Nobody can approve"), Q(state=State.PENDING, is_stuck=True)
+    yield _("Too few approvers"), Q(state=State.PENDING, is_stuck=True)
     yield _("Settled"), Q(settled_at__isnull=False)
     yield _("by %(who)s"), NAMES_ITS_DECIDERS
     yield " ".join(ngettext("%(count)s note", "%(count)s notes", count) for count in (1, 2)), Q(notes__gt=0)

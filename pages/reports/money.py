@@ -5,25 +5,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
 from approvals.models import State
 from approvals.tenant_config import TenantConfig
 from formats import money
 from pages.reports.events import Events
 
 SETTLED = {State.EXECUTED.value: "paid", State.FAILED.value: "failed", State.REJECTED.value: "rejected"}
-# For each column, the history's filters that list the proposals behind it.
-COLUMNS: dict[str, dict[str, str]] = {
-    "approved": {"date": "approved"},
-    "paid": {"date": "settled", "state": State.EXECUTED},
-    "failed": {"date": "settled", "state": State.FAILED},
-    "open": {},
-    "saved": {},
-    "rejected": {"date": "settled", "state": State.REJECTED},
+# Each column's label, and the history's filters that list the proposals behind it.
+COLUMNS: dict[str, tuple[StrOrPromise, dict[str, str]]] = {
+    "approved": (_("Approved"), {"date": "approved"}),
+    "paid": (_("Paid"), {"date": "settled", "state": State.EXECUTED}),
+    "failed": (_("Failed"), {"date": "settled", "state": State.FAILED}),
+    "open": (_("Still open"), {}),
+    "saved": (_("Saved by edits"), {}),
+    "rejected": (_("Rejected"), {"date": "settled", "state": State.REJECTED}),
 }
 
 
 @dataclass(frozen=True)
 class Cell:
+    label: StrOrPromise
     minor: int
     text: str
     history_query: str
@@ -47,8 +51,8 @@ def money_rows(events: Sequence[Events], config: TenantConfig, period: dict[str,
     rows = []
     for (kind_id, currency), minors in sorted(sums.items(), key=lambda item: (config.kinds[item[0][0]].name, item[0])):
         kind, cells = config.kinds[kind_id], {}
-        for name, filters in COLUMNS.items():
+        for name, (label, filters) in COLUMNS.items():
             query = urlencode(period | filters | {"kind": kind.name, "currency": currency}) if filters else ""
-            cells[name] = Cell(minors[name], money.display_minor(minors[name], currency), query)
+            cells[name] = Cell(label, minors[name], money.display_minor(minors[name], currency), query)
         rows.append(Row(str(kind.shape.label), currency, cells))
     return rows

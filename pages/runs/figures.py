@@ -56,7 +56,8 @@ def _twins(run_ids: list[int]) -> defaultdict[int, list[Span]]:
 
 
 def figures_of(runs: Sequence[Run], proposals: Sequence[Proposal]) -> dict[int, Figures]:
-    now, sums, made = timezone.now(), _sums(runs), defaultdict(list)
+    now, sums = timezone.now(), _sums(runs)
+    made: defaultdict[str, list[datetime]] = defaultdict(list)
     repeated = _twins([run_id for run_id, row in sums.items() if row["reported_calls"]])
     for proposal in proposals:
         made[proposal.trace_id] += [proposal.created_at, proposal.settled_at or now]

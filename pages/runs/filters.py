@@ -22,7 +22,7 @@ WITH_SPANS = {
     "errors": Q(status=Span.Status.ERROR),
     "unpriced": Q(kind=Span.Kind.MODEL, cost=None),
 }
-SEARCHED = ("name", "tool", "model", "code", "note", "input", "output")
+SEARCHED = ("name", "model", "code", "note", "input", "output")
 BETWEEN_WORDS = rf"[^a-zA-Z0-9 ]*{ANY_SPACE}[^a-zA-Z0-9 ]*"
 SHORTEST_TRACE_START = 6  # A shorter number would start some trace id by chance.
 HAVING = [
