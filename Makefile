@@ -13,8 +13,8 @@ demo: .venv/runs
 test: .venv/tests $(if $(shell command -v npm),$(SHOPIFY_SCHEMA))
 	$(BIN)/pytest -n 3 --dist loadfile $(if $(LIVE),,-m "not live") $(ARGS)
 
-examples: .venv/tests .venv/frameworks/installed
-	$(BIN)/pytest tests/outside/test_examples.py $(ARGS)
+examples: .venv/tests .venv/frameworks/installed .venv/servers/installed
+	$(BIN)/pytest tests/outside/test_examples.py tests/outside/test_git_server.py $(ARGS)
 
 # Needs Node.js 22 or later.
 conformance: .venv/tests
@@ -68,7 +68,8 @@ $(SHOPIFY_SCHEMA): | .venv/tests
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt
-.venv/frameworks/installed .venv/peers/installed: | .venv/tests
+.venv/servers/installed: tests/outside/servers.txt
+.venv/frameworks/installed .venv/peers/installed .venv/servers/installed: | .venv/tests
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -r $^
 	touch $@

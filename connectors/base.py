@@ -13,15 +13,15 @@ from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
 from connectors.endpoint import Endpoint
-from connectors.failures import error_from_exception, safe_to_store
+from connectors.failures import error_from_exception, safe_to_relay, safe_to_store
 from connectors.network.address_guard import ANY, normalised_address
 from connectors.network.client import TrackedTransport
 from connectors.network.rehearsal import RehearsalTransport
-from connectors.outcomes import Blocked, Done, Outcome
+from connectors.outcomes import Blocked, Done, Indeterminate, Outcome
 from connectors.recipes import Recipe
-from connectors.redaction import keys_in
+from connectors.redaction import is_secret_header, keys_in
 from connectors.settings import Settings, plain_values
-from connectors.tool_results import Definition, result_of
+from connectors.tool_results import TOO_LARGE, UNREADABLE, Definition, result_of
 from infra import encryption, event_loops
 
 Exchange = Callable[[TrackedTransport], Awaitable[Outcome]]
@@ -39,6 +39,14 @@ class Call:
     traceparent: str = ""
     location: str = ""  # For a poll: the address that the target gave, which is fetched in place of a tool.
     definition: Definition | None = None  # For a held call: it is sent only if its server still defines the tool so.
+
+
+@dataclass(frozen=True)
+class Session:
+    """What any process needs in order to go on in a server's session."""
+
+    id: str
+    protocol_version: str
 
 
 class Connector(ABC):
@@ -89,10 +97,30 @@ class Connector(ABC):
         """The result maps each name to its definition."""
         return Done(self.own_read_tools)
 
-    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
+    async def forward(self, transport: TrackedTransport, call: Call, session: Session | None) -> Outcome:
         """As `send`, for an agent. The result is an MCP result."""
         outcome = await self.send(transport, call)
-        return Done(result_of(outcome.result)) if isinstance(outcome, Done) else outcome
+        if not isinstance(outcome, Done):
+            return outcome
+        reply = outcome.reply
+        if reply is None or not (outcome.result is None or outcome.result is reply.body):
+            return Done(result_of(outcome.result))
+        if reply.text is None and outcome.result is None:
+            return Indeterminate(UNREADABLE, "The reply is not text, in UTF-8 or in a charset that it declares.")
+        empty = f"It answered {reply.status}, with no body." if outcome.result is None else ""
+        return Done(result_of(outcome.result, reply.text or empty))
+
+    @property
+    def keeps_sessions(self) -> bool:
+        """Whether the other end remembers things between calls, as far as its last listing showed."""
+        return False
+
+    async def begin_session(self, transport: TrackedTransport) -> Outcome:
+        """The result is a `Session` as a dict, or None if the other end gave none."""
+        return Done(None)
+
+    async def end_session(self, transport: TrackedTransport, session: Session) -> Outcome:
+        return Done(None)
 
     def validate(self) -> None:
         declared = self.settings.declared()
@@ -115,12 +143,18 @@ class Connector(ABC):
 
     def secrets(self) -> list[str]:
         credentials = self.connection.credentials
-        secrets = [*credentials.values(), *keys_in(self.connection.url)]
+        # OAuth makes a client's id public, and it is often a plain word that records hold too.
+        secrets = [
+            *(value for name, value in credentials.items() if name != "client_id"),
+            *keys_in(self.connection.url),
+        ]
         for name, setting in self.settings.declared().items():
             if setting.input.is_address:
                 secrets += keys_in(self.connection.options.get(name, ""))
             elif setting.is_mapping and name in credentials:
-                secrets += json.loads(credentials[name]).values()
+                secrets += [
+                    value for key, value in json.loads(credentials[name]).items() if is_secret_header(key, value)
+                ]
         return secrets
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:
@@ -154,8 +188,21 @@ class Connector(ABC):
         rehearsal = self._bounded(lambda transport: self.send(transport, call), reuse=True, over=RehearsalTransport)
         return event_loops.wait_for(rehearsal)
 
-    async def relay(self, call: Call) -> Outcome:
-        return await self._bounded(lambda transport: self.forward(transport, call), reuse=self.is_read(call.tool))
+    async def relay(self, call: Call, session: Session | None = None) -> Outcome:
+        async def forward(transport: TrackedTransport) -> Outcome:
+            try:
+                return await self.forward(transport, call, session)
+            finally:
+                if transport.is_too_large:
+                    transport.outcome = Indeterminate(TOO_LARGE, "The reply is larger than 1 MiB.")
+
+        return await self._bounded(forward, reuse=self.is_read(call.tool), made_safe=safe_to_relay)
+
+    def open_session(self) -> Outcome:
+        return self._run(self.begin_session, reuse=True)
+
+    def start_closing(self, session: Session) -> Future[Outcome]:
+        return event_loops.start(self._bounded(lambda transport: self.end_session(transport, session), reuse=True))
 
     def start_listing(self) -> Future[Outcome]:
         return event_loops.start(self._bounded(self.list_tools, reuse=True))
@@ -191,7 +238,12 @@ class Connector(ABC):
         return event_loops.wait_for(self._bounded(exchange, reuse=reuse))
 
     async def _bounded(
-        self, exchange: Exchange, *, reuse: bool, over: type[TrackedTransport] = TrackedTransport
+        self,
+        exchange: Exchange,
+        *,
+        reuse: bool,
+        over: type[TrackedTransport] = TrackedTransport,
+        made_safe: Callable[[Outcome, list[str]], Outcome] = safe_to_store,
     ) -> Outcome:
         """Within the timeout, and with every failure as an outcome."""
         transport = over(reuse=reuse, timeout=self.connection.timeout_seconds)
@@ -207,4 +259,4 @@ class Connector(ABC):
             outcome = error_from_exception(error, transport)
         if transport.token_error and not (transport.sent or isinstance(outcome, Done)):
             outcome = transport.token_error
-        return safe_to_store(transport.outcome or outcome, secrets + transport.tokens)
+        return made_safe(transport.outcome or outcome, secrets + transport.tokens)

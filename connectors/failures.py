@@ -7,9 +7,10 @@ import httpx2
 
 from connectors.network.address_guard import AddressRefused
 from connectors.network.client import ReplyTooLarge, TrackedTransport
-from connectors.outcomes import Ambiguous, Blocked, CallError, CallFailed, Done, NotTaken, Outcome
-from connectors.redaction import without_secrets
-from formats.json_values import made_storable
+from connectors.outcomes import Ambiguous, Blocked, CallError, CallFailed, Done, Indeterminate, NotTaken, Outcome
+from connectors.redaction import map_texts, without_secrets
+from connectors.tool_results import TOO_DEEP
+from formats.json_values import DEEPEST_REPLY, is_too_deep, made_storable
 from formats.messages import Message, edited
 
 LONGEST_MESSAGE = 500
@@ -39,6 +40,16 @@ def error_from_exception(error: Exception, transport: TrackedTransport) -> CallE
     return NotTaken("unreachable", Message("Could not reach the target: {rest}.", rest=what))
 
 
+def safe_to_relay(outcome: Outcome, secrets: list[str]) -> Outcome:
+    """A result that goes to an agent need not fit a database. Only a credential, or half a character, is replaced."""
+    if not isinstance(outcome, Done):
+        return safe_to_store(outcome, secrets)
+    if is_too_deep(outcome.result):
+        return Indeterminate(TOO_DEEP, f"The reply is nested more than {DEEPEST_REPLY} levels deep.")
+    whole = map_texts(outcome.result, lambda text: text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return Done(without_secrets(whole, secrets))
+
+
 def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
     """Targets echo credentials in their replies, and send characters that no database takes."""
 
@@ -49,7 +60,7 @@ def safe_to_store(outcome: Outcome, secrets: list[str]) -> Outcome:
     if isinstance(outcome, Done):
         result = edited(outcome.result, safe) if isinstance(outcome.result, Message) else safe(outcome.result)
         if reply:
-            reply = replace(reply, body=result if reply.body is outcome.result else safe(reply.body))
+            reply = replace(reply, body=result if reply.body is outcome.result else safe(reply.body), text=None)
         return replace(outcome, result=result, reply=reply)
-    reply = reply and replace(reply, body=safe(reply.body))
+    reply = reply and replace(reply, body=safe(reply.body), text=None)
     return replace(outcome, message=edited(outcome.message, lambda text: safe(text)[:LONGEST_MESSAGE]), reply=reply)

@@ -18,6 +18,7 @@ class Reply:
     body: Any  # The JSON that it holds, or else its text.
     is_whole: bool = True
     url: str = field(default="", repr=False)  # Of the request, which a relative Location is resolved against.
+    text: str | None = field(default=None, repr=False)  # The body as it was written. None if that is not text.
 
 
 @dataclass(frozen=True)

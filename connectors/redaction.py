@@ -16,6 +16,25 @@ KEY_IN_URL = re.compile(
 )
 ORIGIN = re.compile(r"\w+://[^/?#]*")
 
+SECRET_HEADER = re.compile(
+    r"auth|key|token|secret|pass|pwd|sig|cookie|session|cred|jwt|bearer|code|pin\b", re.IGNORECASE
+)
+# These say which version or whose data is wanted, so their values are in the data too.
+PLAIN_HEADER = re.compile(
+    r"version|accept|content-type|user-agent|prefer|locale|language|region|zone|currency|country"
+    r"|account|tenant|org|company|merchant|store|shop|site|project|workspace|channel|email",
+    re.IGNORECASE,
+)
+LONGEST_WORD = 19
+
+
+def is_secret_header(name: str, value: str) -> bool:
+    """By its name. Where that says nothing, by whether the value is more than a word, a number or a date."""
+    if SECRET_HEADER.search(name):
+        return True
+    is_plain_value = len(value) <= LONGEST_WORD and re.fullmatch(r"[A-Za-z][a-z _-]*|[0-9 .:/-]+", value)
+    return not (PLAIN_HEADER.search(name) or is_plain_value)
+
 
 def _spellings(character: str) -> str:
     """As it is, or escaped for JSON, a URL or HTML. Errors quote other errors, so an escape may be doubled."""

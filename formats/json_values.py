@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 DEEPEST = 20
+DEEPEST_REPLY = 100  # Rich text nests deeply. Pydantic, under the MCP SDK, gives up at about twice this.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -51,10 +52,27 @@ def faults(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[str, 
             yield from faults(item, (*path, index))
 
 
+def is_blank(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _depth in range(DEEPEST_REPLY + 1):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        if not (level := [item for each in containers for item in each]):
+            return False
+    return True
+
+
 def made_storable(value: Any, depth: int = 0) -> Any:
-    """For a target's reply, which cannot be refused: the action has happened by then."""
-    if depth > DEEPEST or (isinstance(value, float) and not math.isfinite(value)):
-        return None
+    """For a target's reply, which comes too late to be refused. What does not fit becomes text."""
+    if depth >= DEEPEST_REPLY and isinstance(value, dict | list) and value:
+        return json.dumps(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
     if isinstance(value, dict):
         return {clean_text(key): made_storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
@@ -64,6 +82,7 @@ def made_storable(value: Any, depth: int = 0) -> Any:
 
 def json_or_none(document: str | bytes) -> Any:
     try:
-        return json.loads(document)
+        value = json.loads(document)
     except (ValueError, RecursionError):
         return None
+    return None if is_too_deep(value) else value

@@ -7,11 +7,11 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldBooleanSwitchWidget
 
-from agents.gateway.schemas import BrokenSchema
-from agents.gateway.tools import Relayed
+from agents.gateway.connection_tools import Relayed
 from agents.models import Agent, Grant
 from approvals.errors import Invalid
 from formats.hidden_text import revealed
+from formats.json_schema import BrokenSchema
 from tenants.admin.base import audited
 from tenants.admin.fields import YamlField
 from tenants.admin.forms import ConfigurationForm

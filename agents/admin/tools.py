@@ -13,7 +13,8 @@ from django.views.decorators.http import require_POST
 
 from agents.admin.tool_forms import ToolForm, TrialForm, lines_of
 from agents.gateway import discovery
-from agents.gateway.tools import Relayed
+from agents.gateway.connection_tools import Relayed
+from agents.gateway.schemas import listed_name
 from agents.models import Grant
 from approvals.tenant_config import current_config
 from connectors.base import Call
@@ -80,7 +81,9 @@ class ToolAdmin(ConfigurationAdmin):
         return super().get_form(request, obj, change, **kwargs | {"form": form})
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        context["carries_out"] = _guarded_kind(context["original"])
+        tool = context["original"]
+        context |= {"carries_out": _guarded_kind(tool), "why_not_listed": Relayed(tool, is_read=True).why_not_listed}
+        context["listed_name"] = "" if listed_name(str(tool)) == str(tool) else listed_name(str(tool))
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
@@ -99,7 +102,10 @@ class ToolAdmin(ConfigurationAdmin):
     def state(self, tool: Tool) -> Any:
         if tool.is_suspended:
             return _("⚠ Changed, and suspended")
-        return _("No longer offered") if tool.offered is None else _("Offered")
+        if tool.offered is None:
+            return _("No longer offered")
+        why_not = Relayed(tool, is_read=True).why_not_listed
+        return _("⚠ Not listed to agents. %s") % why_not if why_not else _("Offered")
 
     @admin.display(description=_("description"))
     def about(self, tool: Tool) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 import zlib
 from http import HTTPStatus
 from typing import Any
@@ -19,15 +20,21 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from agents.access import keys, rate_limit
+from agents.models import Agent
 from agents.traces import ingest
 from approvals.errors import TooMany
 from infra.db.errors import DATABASE_DOWN
 
 PATH = "/v1/traces"
-LARGEST_BODY = 8 * 1024 * 1024  # Before unpacking, and after.
+LARGEST_BODY = (
+    64 * 1024 * 1024
+)  # Before unpacking, and after. Exporters send up to this, and drop a batch that gets 413.
 MOST_SPANS = 10_000
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
+SECONDS_TO_WAIT = 5
+
+_in_memory = threading.BoundedSemaphore(2)  # A batch takes several times its size while it is read.
 
 
 class Refused(Exception):
@@ -42,7 +49,7 @@ def _answer(message: Message, content_type: str | None, status: HTTPStatus = HTT
 
 
 def too_large(content_type: str | None) -> HttpResponse:
-    message = "The body is larger than 8 MiB. Send smaller batches."
+    message = "The body is larger than 64 MiB. Send smaller batches."
     return _answer(Status(message=message), content_type, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 
 
@@ -82,6 +89,15 @@ def _receive(request: HttpRequest) -> HttpResponse:
     rate_limit.admit(agent)
     if request.content_type not in (PROTOBUF, JSON):
         raise Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {PROTOBUF} or {JSON}.")
+    if not _in_memory.acquire(timeout=SECONDS_TO_WAIT):
+        raise Refused(HTTPStatus.SERVICE_UNAVAILABLE, "Other batches are being read. Send this one again.")
+    try:
+        return _store(request, agent)
+    finally:
+        _in_memory.release()
+
+
+def _store(request: HttpRequest, agent: Agent) -> HttpResponse:
     try:
         if len(body := _unpacked(request)) > LARGEST_BODY:
             return too_large(request.content_type)

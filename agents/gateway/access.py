@@ -5,7 +5,10 @@ from functools import lru_cache
 
 from agents.access.grants import granted_kinds
 from agents.gateway import discovery
-from agents.gateway.tools import AnswerQuestion, ConnectionTool, GetProposal, Held, Offer, Propose, Relayed
+from agents.gateway.connection_tools import ConnectionTool, Held, Relayed
+from agents.gateway.offers import Offer
+from agents.gateway.own_tools import AnswerQuestion, GetProposal, Propose
+from agents.gateway.schemas import listed_name
 from agents.models import Agent, Grant
 from approvals.tenant_config import config_of
 from connectors.outcomes import CallError
@@ -30,6 +33,7 @@ class Access:
         if any(isinstance(offer, Propose | Held) for offer in offers):
             offers += [GetProposal(), *([AnswerQuestion()] if agent.answers_questions else [])]
         self.offers = {offer.name: offer for offer in offers}
+        self._listed_as = {listed_name(name): name for name in (*self.granted, *self.offers)}
 
     def _granted_tools(self) -> dict[str, tuple[Connection, str, str]]:
         connections = self.config.connections
@@ -48,6 +52,9 @@ class Access:
             if not self.config.kind_behind(connection, tool)
         }
 
+    def name_behind(self, listed: str) -> str:
+        return listed if listed in self.granted else self._listed_as.get(listed, listed)
+
     def is_read(self, name: str) -> bool:
         return name in self.granted and self.granted[name][2] == "read"
 
@@ -58,7 +65,11 @@ class Access:
         return self.is_direct_write(name) and (self.agent.tenant.is_paused or self.granted[name][0].is_paused)
 
     def definitions(self) -> dict[str, Definition]:
-        offers = [o for o in self.offers.values() if not (isinstance(o, ConnectionTool) and o.tool.is_suspended)]
+        offers = [
+            o
+            for o in self.offers.values()
+            if not (isinstance(o, ConnectionTool) and (o.tool.is_suspended or o.why_not_listed))
+        ]
         return {offer.name: offer.definition for offer in offers}
 
     def for_listing(self, *, patient: bool = False) -> "Access":

@@ -24,8 +24,10 @@ from starlette.responses import Response
 from agents import problems, waiting
 from agents.access import keys, rate_limit
 from agents.gateway.access import access_of
+from agents.gateway.offers import Answer
+from agents.gateway.own_tools import AnswerQuestion, GetProposal, ProposalQuery
+from agents.gateway.schemas import listed_name
 from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, ToolCall
-from agents.gateway.tools import Answer, AnswerQuestion, GetProposal, ProposalQuery
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals.errors import TooMany
@@ -72,7 +74,9 @@ async def _list_tools(context: Context, params: types.PaginatedRequestParams | N
         listed = await _in_thread(lambda: access_of(agent).for_listing().definitions(), agent.tenant_id)
     except Exception as error:
         raise _server_error(error) from error
-    tools = [types.Tool.model_validate({"name": name, **definition}) for name, definition in listed.items()]
+    tools = [
+        types.Tool.model_validate({"name": listed_name(name), **definition}) for name, definition in listed.items()
+    ]
     return types.ListToolsResult(tools=tools, ttl_ms=0, cache_scope="private")
 
 
@@ -102,6 +106,9 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
 
 async def _complete(call: ToolCall) -> Answer:
     answer = await _in_thread(call.begin, call.agent.tenant_id) or await call.relay()
+    if call.has_lost_its_session:
+        refusal = await _in_thread(call.replace_session, call.agent.tenant_id)
+        answer = refusal or await call.relay()
     if call.name == GetProposal.name and answer.proposal:
         await _await_outcome(call, answer.proposal.pk)
     try:

@@ -11,13 +11,19 @@ from django.utils import timezone
 
 from agents.access import budgets
 from agents.gateway.access import access_of
-from agents.gateway.schemas import BrokenSchema
-from agents.gateway.tools import Answer, ConnectionTool, GetProposal, Local, Offer, Relayed, Request
+from agents.gateway.arguments import understood
+from agents.gateway.connection_tools import ConnectionTool, Relayed
+from agents.gateway.offers import Answer, Local, Offer, Request
+from agents.gateway.own_tools import GetProposal
+from agents.gateway.schemas import listed_name
+from agents.gateway.sessions import RunSession
 from agents.models import Agent, Run, Span
 from agents.traces.context import Parent
 from agents.traces.recording import Recording, label
 from approvals.errors import Invalid, Refusal
 from connectors.outcomes import CallError
+from connectors.tool_results import SESSION_LOST
+from formats.json_schema import BrokenSchema
 from formats.json_values import faults
 from infra import event_loops
 
@@ -53,6 +59,8 @@ class ToolCall:
 
     answer: Answer
     conversation: Sequence[dict[str, Any]] = ()  # A hosted run sets its own, for the proposals that it makes.
+    key_may_recur = True
+    _session: RunSession | None = None
 
     def __init__(
         self, agent: Agent, name: str, arguments: dict[str, Any], parent: Parent, key: str = "", batch: str = ""
@@ -62,11 +70,15 @@ class ToolCall:
         self.recording = Recording(agent, parent, Span.Kind.TOOL, name, arguments)
 
     def take(self) -> Answer:
-        return self.begin() or event_loops.wait_for(self.relay())
+        answer = self.begin() or event_loops.wait_for(self.relay())
+        if self.has_lost_its_session:
+            return self.replace_session() or event_loops.wait_for(self.relay())
+        return answer
 
     def begin(self) -> Answer | None:
         """The part that needs the database. If it has no answer, the call is admitted, and `relay` must follow."""
         self.access = access_of(self.agent)
+        self.name = self.recording.name = self.access.name_behind(self.name)
         granted = self.access.granted.get(self.name)
         with ExitStack() as slot:
             if granted and not slot.enter_context(_take_slot(self.agent.tenant_id, granted[0].pk)):
@@ -78,7 +90,18 @@ class ToolCall:
 
     async def relay(self) -> Answer:
         with self._slot:
-            return self._end_with(await self._admitted.forward(self._request))
+            return self._end_with(
+                await self._admitted.forward(self._request, self._session.session if self._session else None)
+            )
+
+    @property
+    def has_lost_its_session(self) -> bool:
+        return self.answer.code == SESSION_LOST and bool(self._session and self._session.session)
+
+    def replace_session(self) -> Answer | None:
+        """If it has no answer, `relay` must follow again."""
+        call_error = self._session.replace() if self._session else None
+        return self._end_with(self._admitted.answer_to_error(call_error)) if call_error else None
 
     def _end_with(self, answer: Answer) -> Answer:
         self.answer, self.ended_at = answer, timezone.now()
@@ -94,8 +117,12 @@ class ToolCall:
         self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
 
     @property
+    def _listed(self) -> str:
+        return listed_name(self.name)
+
+    @property
     def _too_busy(self) -> str:
-        return f"Too many calls are waiting for {self.name}. Nothing was changed. Try again in a few seconds."
+        return f"Too many calls are waiting for {self._listed}. Nothing was changed. Try again in a few seconds."
 
     @property
     def _request(self) -> Request:
@@ -106,6 +133,7 @@ class ToolCall:
             self.recording.context,
             self.key,
             [*self.conversation],
+            self.key_may_recur,
         )
 
     def _answer(self) -> Answer | None:
@@ -124,12 +152,19 @@ class ToolCall:
             return objection
         if isinstance(offer, Relayed):
             self._admitted = offer
-            return None
+            return self._take_session(offer, tally.run_id)
         assert isinstance(offer, Local)  # noqa: S101  # No offer would have been an objection.
         try:
             return offer.answer(self._request)
         except Refusal as refusal:
             return Answer.refusal("refused", str(refusal))
+
+    def _take_session(self, offer: Relayed, run_id: int) -> Answer | None:
+        """A call that names no run is one of its own, and its session ends with it."""
+        if not (self.recording.parent.span_id and offer.connection.connector.keeps_sessions):
+            return None
+        self._session = RunSession(self.agent, run_id, offer.connection, is_write=not offer.is_read)
+        return offer.answer_to_error(call_error) if (call_error := self._session.take()) else None
 
     def _turned_away(self, code: str, sentence: str) -> Answer:
         """It is a span, but no step."""
@@ -142,33 +177,37 @@ class ToolCall:
         if agent.is_suspended and offer and not isinstance(offer, GetProposal):
             return Answer.refusal("agent_suspended", "An admin has suspended this agent. Stop.")
         if call_error and (offer is None or isinstance(offer, Relayed)):
-            sentence = f"{self.name} is not available at the moment, and nothing was changed. Try again later."
+            sentence = f"{self._listed} is not available at the moment, and nothing was changed. Try again later."
             return Answer.error(call_error.code, sentence, call_error.message)
         if offer is None:
             return Answer.refusal(UNKNOWN_TOOL, f"Unknown tool: {label(self.name)}. Use one from your list.")
         if isinstance(offer, ConnectionTool) and offer.tool.is_suspended:
-            sentence = f"{self.name} has changed, and is suspended until an admin accepts that. Go on without it."
+            sentence = f"{self._listed} has changed, and is suspended until an admin accepts that. Go on without it."
             return Answer.refusal("tool_suspended", sentence)
         if self.access.is_paused(self.name):
-            return Answer.refusal("paused", f"An admin has paused {self.name}. Nothing was changed. Try again later.")
+            return Answer.refusal(
+                "paused", f"An admin has paused {self._listed}. Nothing was changed. Try again later."
+            )
         return None
 
     def _fault_in_arguments(self, offer: Offer | None) -> Answer | None:
         try:
             Invalid.raise_any(faults(self.arguments))
             if offer:
+                self.arguments = understood(offer.validator, self.arguments)
+                Invalid.raise_any(faults(self.arguments))
                 offer.check(self.arguments)
         except Invalid as error:
             return Answer.refusal("bad_arguments", str(error))
         except BrokenSchema as error:
-            return Answer.error("bad_schema", f"{self.name} is out of order. Go on without it.", str(error))
+            return Answer.error("bad_schema", f"{self._listed} is out of order. Go on without it.", str(error))
         return None
 
     def _after_strikes(self, tally: budgets.Tally, objection: Answer | None) -> Answer | None:
         """The run's row is locked, so parallel calls are judged one after the other."""
         counted = f"{self.agent.pk} {self.name}" if self.batch else self.name
         before, last_batch = tally.strikes.get(counted, (0, ""))
-        closed = f"{self.name} is closed for the rest of this run, after bad arguments twice in a row."
+        closed = f"{self._listed} is closed for the rest of this run, after bad arguments twice in a row."
         if before >= STRIKES:
             return Answer.refusal("tool_closed", closed)
         if objection and objection.code != "bad_arguments":

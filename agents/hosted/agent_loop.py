@@ -1,7 +1,6 @@
 """One agent's work on one message, in Pydantic AI's loop."""
 
 import json
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_ai.usage import UsageLimits
 from pydantic_core import SchemaValidator, core_schema
 
+from agents.gateway.schemas import listed_name
 from agents.hosted import tools
 from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure, Waiting
@@ -24,7 +24,6 @@ from formats.json_values import WrittenNumber
 from tenants.audit.audit_log import digest
 
 RETRIES = 1
-LONGEST_NAME = 64
 ANSWER = "answer"
 AN_OBJECT = SchemaValidator(core_schema.dict_schema())  # The guard checks the rest.
 
@@ -34,12 +33,6 @@ class Tool:
     description: str
     schema: dict[str, Any]
     call: Callable[[TurnContext, dict[str, Any]], Awaitable[Any]]
-
-
-def _fit_for_models(name: str) -> str:
-    """MCP allows dots and long names, for which providers refuse the whole request."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return name if plain == name and len(name) <= LONGEST_NAME else f"{plain[: LONGEST_NAME - 7]}_{digest(name)[:6]}"
 
 
 async def granted_tools(context: TurnContext, *, only_reads: bool = False) -> dict[str, Tool]:
@@ -54,7 +47,7 @@ async def granted_tools(context: TurnContext, *, only_reads: bool = False) -> di
 
     offered = await tools.offered(context, only_reads=only_reads)
     return {
-        _fit_for_models(name): Tool(each["description"], each["inputSchema"], guarded(name))
+        listed_name(name): Tool(each["description"], each["inputSchema"], guarded(name))
         for name, each in offered.items()
     }
 

@@ -5,8 +5,10 @@ from typing import Any
 
 from agents.access import budgets
 from agents.gateway.access import access_of
+from agents.gateway.connection_tools import CANNOT_BE_PASSED_ON, Held
+from agents.gateway.offers import AWAITS_A_PERSON
+from agents.gateway.own_tools import AnswerQuestion, GetProposal, Propose
 from agents.gateway.tool_call import ToolCall
-from agents.gateway.tools import AWAITS_A_PERSON, AnswerQuestion, GetProposal, Held, Propose
 from agents.hosted.context import TurnContext
 from agents.hosted.conversation import conversation_of
 from agents.hosted.journal import Failure, Waiting
@@ -15,7 +17,7 @@ from connectors.tool_results import Definition
 from tenants.audit.audit_log import digest
 
 NOT_NOW = ("busy", "paused", "agent_suspended")  # Nothing was sent.
-IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error")
+IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error", *CANNOT_BE_PASSED_ON)
 OF_THE_RUN = {"conversation", "attachments"}  # A run brings its own conversation, and has no files.
 ANSWERED_LATER = (
     "A person decides. The answer is the settled proposal, and only the state executed means that it happened."
@@ -93,6 +95,7 @@ def _make(context: TurnContext, name: str, arguments: dict[str, Any]) -> None:
         )
         if isinstance(access.offers.get(name), Propose | Held) or name not in access.offers:
             step.conversation = conversation_of(journal.run)
+        step.key_may_recur = False  # The run finds its proposal by this key.
         answer = step.take()
         step.finish()
         if answer.code in NOT_NOW:

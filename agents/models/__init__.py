@@ -5,6 +5,7 @@ from agents.models.hosted_run import HostedRun, JournalEntry, RunEvent, RunState
 from agents.models.hosting import Hosting
 from agents.models.price import ModelPrice
 from agents.models.run import Meter, Run, Span
+from agents.models.tool_session import ToolSession
 
 __all__ = [
     "Agent",
@@ -20,4 +21,5 @@ __all__ = [
     "RunEvent",
     "RunState",
     "Span",
+    "ToolSession",
 ]

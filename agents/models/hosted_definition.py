@@ -4,11 +4,12 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator, SchemaError
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from approvals.cel import evaluate
 from approvals.kinds.fields import Strict
+from approvals.kinds.schemas import require_valid
+from formats.json_schema import BrokenSchema
 
 MOST_STEPS = 50
 # What one agent sends another, unless the receiver has an `input`, and what a worker without an `output` answers.
@@ -34,9 +35,9 @@ def _has_reference(value: Any) -> bool:
 
 def _schema(schema: dict[str, Any]) -> dict[str, Any]:
     try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        raise ValueError(_("This is not a valid JSON Schema: %s") % error.message[:300]) from error
+        require_valid(schema)
+    except BrokenSchema as error:
+        raise ValueError(_("This is not a valid JSON Schema: %s") % error) from error
     if schema.get("type", "object") != "object" or _has_reference(schema):
         raise ValueError(_("Must describe an object, and without $ref, since it becomes a part of other schemas."))
     return {"type": "object"} | schema if schema else {}

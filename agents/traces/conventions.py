@@ -6,9 +6,8 @@ from typing import Any
 
 from agents.models import Span
 from agents.traces.recording import content, label
+from agents.traces.token_counts import token_counts
 from tenants.models import Tenant
-
-MOST_TOKENS = 50_000_000  # For one call. It keeps every sum of costs within 64 bits.
 
 KINDS = {
     **dict.fromkeys(["chat", "generate_content", "text_completion", "embeddings", "llm", "embedding"], Span.Kind.MODEL),
@@ -22,32 +21,11 @@ MODELS = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "em
 PROVIDER = ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system")
 INPUT = ("gen_ai.input.messages", "gen_ai.tool.call.arguments", "input.value")
 OUTPUT = ("gen_ai.output.messages", "gen_ai.tool.call.result", "output.value", "final_result")
-TOKENS = {
-    "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-    "cache_read_tokens": ("gen_ai.usage.cache_read.input_tokens", "llm.token_count.prompt_details.cache_read"),
-    "cache_write_tokens": (
-        "gen_ai.usage.cache_write.input_tokens",
-        "gen_ai.usage.cache_creation.input_tokens",
-        "llm.token_count.prompt_details.cache_write",
-    ),
-}
 FLATTENED = re.compile(r"llm\.(input|output)_messages\.([0-9]{1,6})\.message\.(.+)")
-
-
-class Unusable(Exception):
-    pass
 
 
 def _first(attributes: Mapping[str, Any], names: tuple[str, ...], default: Any = None) -> Any:
     return next((attributes[name] for name in names if attributes.get(name) not in (None, "")), default)
-
-
-def _count(attributes: Mapping[str, Any], names: tuple[str, ...]) -> int:
-    found = re.fullmatch(r"([0-9]{1,9})(\.0)?", str(_first(attributes, names, 0)))
-    if found is None or int(found[1]) > MOST_TOKENS:
-        raise Unusable(f"A token count must be a whole number from 0 to {MOST_TOKENS}.")
-    return int(found[1])
 
 
 def _messages(attributes: Mapping[str, Any], direction: str) -> list[dict[str, Any]] | None:
@@ -79,7 +57,4 @@ def describe(span: Span, attributes: Mapping[str, Any], tenant: Tenant) -> None:
         span.tool = label(_first(attributes, TOOL, span.name))
     if span.kind == Span.Kind.MODEL:  # An agent's span repeats the sum of its calls, which would count them twice.
         span.model, span.provider = label(_first(attributes, MODELS, "")), label(_first(attributes, PROVIDER, ""))
-        vars(span).update({field: _count(attributes, names) for field, names in TOKENS.items()})
-        cached = span.cache_read_tokens + span.cache_write_tokens
-        if cached > span.input_tokens:  # Anthropic's own figure leaves the cache out, and some senders pass it on.
-            span.input_tokens += cached
+        vars(span).update(token_counts(attributes, span.model))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from agents.models import Agent, Span
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor
 
 ENDPOINTS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+PROTOCOLS = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
 OPERATIONS = {Span.Kind.AGENT: "invoke_agent", Span.Kind.MODEL: "chat", Span.Kind.TOOL: "execute_tool"}
 
 
@@ -23,9 +25,15 @@ def is_on() -> bool:
     return not is_off and any(os.environ.get(name) for name in ENDPOINTS)
 
 
+def _exporter() -> Any:
+    """Every receiver of OTLP over HTTP takes protobuf, so `http/json` gets that too."""
+    protocol = next((value for name in PROTOCOLS if (value := os.environ.get(name, "").strip())), "")
+    package = "grpc" if protocol.lower() == "grpc" else "http"
+    return import_module(f"opentelemetry.exporter.otlp.proto.{package}.trace_exporter").OTLPSpanExporter()
+
+
 @cache
 def _pipeline() -> tuple["SpanProcessor", Any]:
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.resources import OTELResourceDetector, Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
@@ -34,7 +42,7 @@ def _pipeline() -> tuple["SpanProcessor", Any]:
     provider = TracerProvider(
         resource=Resource.create({"service.name": "mehet"}).merge(OTELResourceDetector().detect())
     )
-    provider.add_span_processor(processor := BatchSpanProcessor(OTLPSpanExporter()))
+    provider.add_span_processor(processor := BatchSpanProcessor(_exporter()))
     return processor, provider.resource
 
 

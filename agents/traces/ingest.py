@@ -11,9 +11,10 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from agents.access import budgets
 from agents.access.costs import unpriced_calls
 from agents.models import Agent, Span
-from agents.traces.conventions import Unusable, describe
+from agents.traces.conventions import describe
 from agents.traces.pricing import set_cost
 from agents.traces.recording import content, label
+from agents.traces.token_counts import Unusable
 
 MOST_SPANS_IN_A_RUN = 10_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -2,7 +2,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
-from approvals.kinds.fields import Id, Message, Name, Reason, Strict
+from approvals.kinds.fields import Id, Message, Name, OptionalId, Reason, Strict
 from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, customer_parts, fill
 from formats.hidden_text import one_line
 
@@ -14,7 +14,7 @@ class ComplaintClosurePayload(Strict):
 
     complaint_id: Id
     resolution: Reason
-    customer_id: Id | None = None
+    customer_id: OptionalId = None
     customer_name: Name | None = None
     reply: Message | None = None
 

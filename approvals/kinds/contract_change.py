@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
-from approvals.kinds.fields import Amount, Currency, Date, Id, Name, Reason, Strict
+from approvals.kinds.fields import BLANK_IS_ABSENT, Amount, Currency, Date, Id, Name, OptionalId, Reason, Strict
 from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, as_text, customer_parts, fill
 from formats import money
 from formats.hidden_text import has_hidden, one_line
@@ -51,10 +51,10 @@ class ContractChangePayload(Strict):
     changes: list[Change] = Field(min_length=1, max_length=50)
     effective_date: Date
     reason: Reason
-    customer_id: Id | None = None
+    customer_id: OptionalId = None
     customer_name: Name | None = None
-    currency: Currency | None = None
-    amount: Amount | None = None
+    currency: Annotated[Currency | None, BLANK_IS_ABSENT] = None
+    amount: Annotated[Amount | None, BLANK_IS_ABSENT] = None
 
     @field_validator("changes")
     @classmethod

@@ -112,8 +112,7 @@ class Own(Templated):
         self.amount_field, self.currency_field = fields.get("amount", ""), fields.get("currency", "")
 
     def validate(self, payload: Payload) -> Payload:
-        payload = self.schema.without_nulls(payload)
-
+        payload = self.schema.without_nulls(payload, never_blank=(self.subject_field, self.customer_field))
         for name in (self.subject_field, self.customer_field):
             _tidy(payload, name, lambda value: value if parse_id(value) and isinstance(value, int) else parse_id(value))
         self._check_with_money(payload)

@@ -19,6 +19,7 @@ from pydantic import (
 
 from formats import money
 from formats.hidden_text import has_hidden, one_line
+from formats.json_values import is_blank
 
 LONGEST_ID = 100
 
@@ -76,6 +77,9 @@ Date = Annotated[str, BeforeValidator(_date), WithJsonSchema({"type": "string", 
 Name = Annotated[str, text_of_at_most(200)]
 Reason = Annotated[str, text_of_at_most(2000), AfterValidator(_visible)]
 Message = Annotated[str, text_of_at_most(20_000)]
+# Models and forms send an empty string for what they do not know.
+BLANK_IS_ABSENT = BeforeValidator(lambda value: None if is_blank(value) else value)
+OptionalId = Annotated[Id | None, BLANK_IS_ABSENT]
 
 
 class Strict(BaseModel):

@@ -2,7 +2,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.kinds.base import BuiltIn, Payload, Term, label_of
-from approvals.kinds.fields import Amount, Currency, Id, Name, Reason, Strict
+from approvals.kinds.fields import Amount, Currency, Id, Name, OptionalId, Reason, Strict
 from approvals.kinds.line import UNVERIFIED, Line, Part, Verified, customer_parts, fill
 from formats import money
 from formats.hidden_text import one_line
@@ -15,9 +15,9 @@ class RefundPayload(Strict):
     currency: Currency
     amount: Amount
     reason: Reason
-    customer_id: Id | None = None
+    customer_id: OptionalId = None
     customer_name: Name | None = None
-    payment_id: Id | None = None
+    payment_id: OptionalId = None
 
 
 class Refund(BuiltIn):

@@ -1,40 +1,40 @@
 """A JSON Schema that a tenant supplied: what it accepts, a sample of that, and the inputs to edit it with."""
 
+import json
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator
-from jsonschema.protocols import Validator
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from approvals.errors import MOST_ERRORS, Invalid, cause_of
 from approvals.kinds.base import Payload, Term, label_of
+from formats.json_schema import BrokenSchema, Validator, dotted
+from formats.json_values import is_blank
 
+DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}  # Whatever the tenant's schema says.
 LONG_TEXT = 80
 SAMPLE_OF_FORMAT = {"date": "2031-02-01", "date-time": "2031-02-01T09:00:00Z", "email": "someone@example.com"}
 SAMPLE_OF_TYPE = {"string": "1", "integer": 1, "number": 1.5, "boolean": True}  # "1" can also be read as a number.
 
 
+def require_valid(schema: dict[str, Any]) -> None:
+    """Raises BrokenSchema."""
+    _validator(json.dumps(schema))
+
+
 def faults_against(schema: dict[str, Any], value: Any) -> Iterator[tuple[str, str]]:
-    """With a registry of its own, the validator never fetches a $ref over the network."""
-    validator = Draft202012Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
-    return faults_found_by(validator, value)
-
-
-def faults_found_by(validator: Validator, value: Any) -> Iterator[tuple[str, str]]:
     try:
-        for error in validator.iter_errors(value):
-            if error.validator == "required":
-                required: Any = error.validator_value
-                missing = next(name for name in required if error.message.startswith(repr(name)))
-                yield ".".join(map(str, [*error.path, missing])), cause_of("missing", "")
-            else:
-                yield ".".join(map(str, error.path)), error.message[-300:] + "."
-    except (Unresolvable, RecursionError):
-        yield "", "The schema has a $ref that cannot be followed."
+        for path, cause in _validator(json.dumps(schema)).violations(value):
+            yield dotted(path), cause
+    except BrokenSchema as error:
+        yield "", _("This is not a valid JSON Schema: %s") % error
+
+
+@lru_cache(maxsize=512)
+def _validator(schema: str) -> Validator:
+    return Validator(json.loads(schema) | DIALECT, checks_formats=True)
 
 
 def _dict(schema: Any) -> dict[str, Any]:
@@ -96,9 +96,11 @@ class Schema:
         closed = {"additionalProperties": False} if self.is_closed else {}
         return {"properties": {}} | self.schema | {"type": "object"} | closed
 
-    def without_nulls(self, payload: Payload) -> Payload:
+    def without_nulls(self, payload: Payload, *, never_blank: Collection[str] = ()) -> Payload:
+        """An optional field that is null is absent. So is a blank one, if it is among `never_blank`."""
         optional = self.properties.keys() - set(self.schema.get("required", []))
-        return {name: value for name, value in payload.items() if value is not None or name not in optional}
+        absent = {name for name, value in payload.items() if value is None or (name in never_blank and is_blank(value))}
+        return {name: value for name, value in payload.items() if name not in absent & optional}
 
     def takes_text(self, name: str) -> bool:
         return "string" in _types(self.properties.get(name, {}))

@@ -25,6 +25,10 @@ from tenants.audit.audit_log import digest
 from tenants.models import Principal
 
 
+class KeyReused(Invalid):
+    pass
+
+
 @dataclass(frozen=True)
 class Submission:
     payload: Payload
@@ -36,6 +40,7 @@ class Submission:
     expires_in: int | None = None
     after: UUID | None = None
     idempotency_key: str = ""
+    key_may_recur: bool = False  # With another body, the same key then makes another proposal.
     traceparent: str = ""
 
 
@@ -43,18 +48,30 @@ def submit(proposer: Principal, config: TenantConfig, kind: Kind, submission: Su
     """The proposal, and whether it is new."""
     if proposer.is_suspended:
         raise NotAllowed("An admin has suspended this agent. It can read its proposals, but make no new ones.")
+    try:
+        return _submit(_draft(proposer, kind, submission), config, submission)
+    except KeyReused:
+        if not submission.key_may_recur:
+            raise
     proposal = _draft(proposer, kind, submission)
+    proposal.idempotency_key = (
+        f"{submission.idempotency_key[:150]}#{digest([submission.idempotency_key, proposal.request_digest])}"
+    )
+    return _submit(proposal, config, submission)
+
+
+def _submit(proposal: Proposal, config: TenantConfig, submission: Submission) -> tuple[Proposal, bool]:
     try:
         with transaction.atomic(), outdating_at_the_end():
             queries.lock_subject_and_customer(proposal)
             earlier = _repeat_of(proposal)
             if earlier and proposal.idempotency_key:  # The body is the same, and its files may have been erased since.
                 return earlier, False
-            proposal.attachments = attachments.entries_of(proposer.pk, submission.attachments)
+            proposal.attachments = attachments.entries_of(proposal.proposer_id, submission.attachments)
             if earlier:
                 supplement(earlier, proposal)
                 return earlier, False
-            check_pending_cap(proposer, config.tenant.config_version)
+            check_pending_cap(proposal.proposer, config.tenant.config_version)
             _store(proposal, config)
     except IntegrityError:
         # The same key arrived at the same moment for another subject, and so under another lock.
@@ -110,7 +127,7 @@ def _repeat_of(new: Proposal) -> Proposal | None:
         return _with_equal_payload(new)
     earlier = queries.with_same_idempotency_key(new)
     if earlier and earlier.request_digest != new.request_digest:
-        raise Invalid([("Idempotency-Key", f"It was used for another body, which became proposal {earlier.pk}.")])
+        raise KeyReused([("Idempotency-Key", f"It was used for another body, which became proposal {earlier.pk}.")])
     return earlier
 
 

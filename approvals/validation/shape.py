@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator, SchemaError
 
 from approvals.kinds import BUILT_IN
-from approvals.kinds.schemas import faults_against
+from approvals.kinds.schemas import require_valid
 from approvals.models import Kind, Proposal
 from approvals.validation import refuse
+from formats.json_schema import BrokenSchema
 from formats.messages import PLACEHOLDER
 
 ROLES = ("subject", "customer", "amount", "currency")
@@ -57,17 +57,14 @@ def _may_be_in(sample: Any, placeholder: str) -> bool:
 
 def _validate_schema(kind: Kind) -> None:
     try:
-        Draft202012Validator.check_schema(kind.schema)
-    except SchemaError as error:
-        raise refuse("schema", f"{'.'.join(map(str, error.path))}: {error.message}") from error
+        require_valid(kind.schema)
+    except BrokenSchema as error:
+        raise refuse("schema", str(error)) from error
     if kind.schema.get("type", "object") != "object":
         raise refuse("schema", _("A payload is an object."))
     sample = kind.shape.sample()
     if unknown := set(kind.schema.get("required", [])) - sample.keys():
         raise refuse("schema", _("%s is required, but not among the properties.") % ", ".join(sorted(unknown)))
-    for path, cause in faults_against(kind.schema, sample):
-        if not path and "$ref" in cause:
-            raise refuse("schema", cause)
 
 
 def _validate_fields(kind: Kind) -> None:

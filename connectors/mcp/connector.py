@@ -2,22 +2,27 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import httpx2
 from django.utils.translation import gettext, gettext_lazy
 
-from connectors.base import Call, Connector
+from connectors.base import Call, Connector, Session
 from connectors.failures import first_cause, safe_to_store
-from connectors.mcp.sessions import Target, in_cached_session, session
+from connectors.mcp.listing import list_tools
+from connectors.mcp.sessions import MAY_MEAN_LOST, Target, in_cached_session, left_open, session, stateful
 from connectors.network.client import TrackedTransport
+from connectors.network.exchange import exchange as plain_exchange
 from connectors.oauth import OAuthSettings
 from connectors.outcomes import (
     Ambiguous,
     Blocked,
     CallError,
     Done,
+    Indeterminate,
+    NotTaken,
     Outcome,
     Refused,
     Reply,
@@ -25,19 +30,18 @@ from connectors.outcomes import (
     never_sent,
 )
 from connectors.settings import Token
-from connectors.tool_results import Definition
+from connectors.tool_results import SESSION_LOST, UNREADABLE
 from formats.json_values import json_or_none
 from formats.messages import Message
 from formats.yaml_types import Texts
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from mcp import Client, ClientSession
     from mcp.types import CallToolResult
 
-MOST_PAGES = 50
 UNKNOWN_TOOL_OR_BAD_ARGUMENTS = (-32601, -32602)
 REFUSED_BY_THE_TRANSPORT = (-32020, -32022)  # Headers that do not match, and a revision that is not supported.
-DEFINING = {"title", "description", "input_schema", "output_schema", "annotations"}
+UNPARSABLE = -32700
 RELAYED = {"content", "structured_content", "is_error"}
 
 
@@ -45,7 +49,7 @@ def _is_tool_call(request: httpx2.Request) -> bool:
     return request.method == "POST" and json.loads(request.content).get("method") == "tools/call"
 
 
-async def _call_tool(client: "Client", call: Call) -> "CallToolResult":
+async def _call_tool(client: "Client | ClientSession", call: Call) -> "CallToolResult":
     meta: Any = {"traceparent": call.traceparent} if call.traceparent else None
     return await client.call_tool(call.tool, call.arguments, meta=meta)
 
@@ -63,18 +67,6 @@ def _outcome_of(result: "CallToolResult", call: Call) -> Outcome:
 
 def _relayed(result: "CallToolResult") -> Outcome:
     return Done(result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED))
-
-
-async def _list_tools(client: "Client") -> Outcome:
-    tools: dict[str, Definition] = {}
-    cursor = None
-    for _ in range(MOST_PAGES):
-        page = await client.list_tools(cursor=cursor)
-        for tool in page.tools:
-            tools[tool.name] = tool.model_dump(mode="json", by_alias=True, exclude_none=True, include=DEFINING)
-        if (cursor := page.next_cursor) is None:
-            return Done(tools)
-    return Blocked("too_many_tools", f"Its list of tools has more than {MOST_PAGES} pages.")
 
 
 class McpSettings(OAuthSettings):
@@ -106,7 +98,7 @@ class McpConnector(Connector):
         )
 
     async def _change_of_tool(self, client: "Client", call: Call) -> Outcome | None:
-        listed = safe_to_store(await _list_tools(client), self.secrets())  # As the accepted definition was stored.
+        listed = safe_to_store(await list_tools(client), self.secrets())  # As the accepted definition was stored.
         if not isinstance(listed, Done):
             return listed
         if call.tool not in listed.result:
@@ -121,22 +113,69 @@ class McpConnector(Connector):
             )
         return None
 
-    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
+    async def forward(self, transport: TrackedTransport, call: Call, session: Session | None) -> Outcome:
         async def use(client: "Client") -> Outcome:
             return _relayed(await _call_tool(client, call))
 
-        exchange = (
-            in_cached_session(transport, self._target, use)
-            if self.is_read(call.tool)
-            else self._in_own_session(transport, use)
-        )
-        return await _judged(transport, exchange, errors_are_refusals=self.is_read(call.tool))
+        async def use_if_stateless(client: "Client") -> Outcome:
+            # The handshake that has just ended may have shown that the server keeps sessions now.
+            return await (self._in_own_session(transport, use) if self.keeps_sessions else use(client))
+
+        is_read = self.is_read(call.tool)
+        if session:
+            exchange = self._in_session(transport, call, session)
+        elif is_read and not self.keeps_sessions:
+            exchange = in_cached_session(transport, self._target, use_if_stateless)
+        else:
+            exchange = self._in_own_session(transport, use)
+        return await _judged(transport, exchange, errors_are_refusals=is_read, is_relayed=True)
+
+    async def _in_session(self, transport: TrackedTransport, call: Call, session: Session) -> Outcome:
+        from mcp.shared.exceptions import MCPError
+
+        from connectors.mcp.resuming import resumed
+
+        async with resumed(transport, self._target, session) as client:
+            try:
+                transport.outcome = outcome = _relayed(await _call_tool(client, call))
+                return outcome
+            except MCPError as error:
+                # 404 is the standard's answer. The SDKs' own examples answer 400, and name the session.
+                says_so = transport.status == 404 or (
+                    transport.status == 400 and (not transport.is_json or "session" in error.message.lower())
+                )
+                if not (says_so and await self._is_forgotten(transport, session)):
+                    raise
+        return NotTaken(SESSION_LOST, "The server no longer has the run's session.")
+
+    async def _is_forgotten(self, transport: TrackedTransport, session: Session) -> bool:
+        """A tool's own error can come under the same statuses, after it has acted. A ping tells the two apart."""
+        own = TrackedTransport(reuse=False, timeout=transport.timeout)
+        own.authorizer, own.tokens = transport.authorizer, transport.tokens
+        headers = self._target.headers_in(session) | {"Accept": "application/json, text/event-stream"}
+        ping = {"jsonrpc": "2.0", "id": f"m-{uuid4().hex}", "method": "ping"}
+        await plain_exchange(own, "POST", self.connection.url, headers, json=ping)
+        return own.status in MAY_MEAN_LOST
+
+    @property
+    def keeps_sessions(self) -> bool:
+        return self._target in stateful
+
+    async def begin_session(self, transport: TrackedTransport) -> Outcome:
+        async def begin() -> Outcome:
+            opened = await left_open(transport, self._target)
+            return Done(opened and asdict(opened))
+
+        return await _judged(transport, begin())
+
+    async def end_session(self, transport: TrackedTransport, session: Session) -> Outcome:
+        return await plain_exchange(transport, "DELETE", self.connection.url, self._target.headers_in(session))
 
     async def list_tools(self, transport: TrackedTransport) -> Outcome:
-        return await _judged(transport, in_cached_session(transport, self._target, _list_tools))
+        return await _judged(transport, in_cached_session(transport, self._target, list_tools))
 
     async def probe(self, transport: TrackedTransport) -> Outcome:
-        outcome = await _judged(transport, self._in_own_session(transport, _list_tools))
+        outcome = await _judged(transport, self._in_own_session(transport, list_tools))
         if isinstance(outcome, Done):
             transport.outcome = outcome = Done(
                 Message("Its tools are: {tools}.", tools=", ".join(outcome.result) or "none")
@@ -157,7 +196,11 @@ class McpConnector(Connector):
 
 
 async def _judged(
-    transport: TrackedTransport, exchange: Awaitable[Outcome], *, errors_are_refusals: bool = False
+    transport: TrackedTransport,
+    exchange: Awaitable[Outcome],
+    *,
+    errors_are_refusals: bool = False,
+    is_relayed: bool = False,
 ) -> Outcome:
     from mcp.shared.exceptions import MCPError
 
@@ -169,6 +212,8 @@ async def _judged(
             raise
         if isinstance(cause.__cause__, httpx2.RequestError):  # A cached session wraps what went wrong on the network.
             raise cause.__cause__ from None
+        if is_relayed and transport.sent and transport.status == 200 and cause.code == UNPARSABLE:
+            return Indeterminate(UNREADABLE, "The reply is not JSON in UTF-8, or is nested too deeply.")
         return _outcome_of_error(cause.code, cause.message, transport, errors_are_refusals=errors_are_refusals)
 
 

@@ -1,13 +1,15 @@
-"""Sessions with MCP servers: one for a single call, or one that is cached for many reads."""
+"""Sessions with MCP servers: one for a single call, one that is cached for many, or one that a run keeps."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import httpx2
 
+from connectors.base import Session
+from connectors.mcp.listing import set_tools_aside
 from connectors.network.client import LONGEST_TIMEOUT, TrackedTransport, client_over
 
 if TYPE_CHECKING:  # The SDK takes most of a second to import, so it is loaded on first use.
@@ -17,15 +19,20 @@ T = TypeVar("T")
 
 CACHED_SECONDS = 300
 CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
-SESSION_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
+MAY_MEAN_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
 
 # The SDK sends each request in the context of the task that made it.
 callers_transport: ContextVar[TrackedTransport] = ContextVar("transport")
 
 
 class _CallersTransport(httpx2.AsyncBaseTransport):
+    session_id = ""
+
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        return await callers_transport.get().handle_async_request(request)
+        response = await callers_transport.get().handle_async_request(request)
+        if response.is_success:
+            self.session_id = self.session_id or response.headers.get("Mcp-Session-Id", "")
+        return response
 
 
 class Target(NamedTuple):
@@ -37,18 +44,47 @@ class Target(NamedTuple):
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
+    def headers_in(self, session: Session) -> dict[str, str]:
+        return self.headers | {"Mcp-Session-Id": session.id, "Mcp-Protocol-Version": session.protocol_version}
+
+
+stateful: set[Target] = set()  # The servers that gave a session id in their last handshake.
+
 
 @asynccontextmanager
-async def session(transport: TrackedTransport, target: Target, *, is_cached: bool = False) -> AsyncIterator["Client"]:
+async def _connected(
+    transport: TrackedTransport, target: Target, *, is_cached: bool = False, outlives: bool = False
+) -> AsyncIterator[tuple["Client", str]]:
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
 
     callers_transport.set(transport)
-    async with client_over(_CallersTransport(), target.headers, LONGEST_TIMEOUT) as http:
-        streams = streamable_http_client(target.url, http_client=http, keep_open_on_network_error=is_cached)
+    async with client_over(watched := _CallersTransport(), target.headers, LONGEST_TIMEOUT) as http:
+        streams = streamable_http_client(
+            target.url, http_client=http, keep_open_on_network_error=is_cached, terminate_on_close=not outlives
+        )
         # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
-        async with Client(streams, validate_tool_results=False, input_required_max_rounds=0, cache=None) as client:
-            yield client
+        options: dict[str, Any] = {"validate_tool_results": False, "input_required_max_rounds": 0, "cache": None}
+        async with Client(streams, middleware=[set_tools_aside], **options) as client:
+            session_id = watched.session_id if client.session.initialize_result else ""
+            (stateful.add if session_id else stateful.discard)(target)
+            yield client, session_id
+
+
+@asynccontextmanager
+async def session(transport: TrackedTransport, target: Target, *, is_cached: bool = False) -> AsyncIterator["Client"]:
+    async with _connected(transport, target, is_cached=is_cached) as (client, _id):
+        yield client
+
+
+async def left_open(transport: TrackedTransport, target: Target) -> Session | None:
+    from mcp.shared.exceptions import MCPError
+
+    async with _connected(transport, target, outlives=True) as (client, session_id):
+        # The handshake's last message is only queued, and leaving would drop it. A request goes out after it.
+        with suppress(MCPError):
+            await client.session.send_ping()
+        return Session(session_id, client.protocol_version) if session_id else None
 
 
 class CachedSession:
@@ -104,8 +140,8 @@ async def in_cached_session(transport: TrackedTransport, target: Target, read: C
         try:
             return await read(cached.client)
         except MCPError as error:
-            is_lost = transport.status in SESSION_LOST and error.code != INVALID_PARAMS
-            if error.code != CONNECTION_CLOSED and not is_lost:
+            may_be_lost = transport.status in MAY_MEAN_LOST and error.code != INVALID_PARAMS
+            if transport.is_too_large or (error.code != CONNECTION_CLOSED and not may_be_lost):
                 raise
             cached.retire()
             transport.sent, transport.status = False, None

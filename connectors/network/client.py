@@ -54,11 +54,17 @@ async def bounded(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
 
 
 class _BoundedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self.stream = stream
+    def __init__(self, stream: Any, transport: "TrackedTransport | None") -> None:
+        self.stream, self.transport = stream, transport
 
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return bounded(self.stream)
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in bounded(self.stream):
+                yield chunk
+        except ReplyTooLarge:
+            if self.transport:  # An SDK would swallow the exception, or wrap it.
+                self.transport.is_too_large = True
+            raise
 
     async def aclose(self) -> None:
         await self.stream.aclose()
@@ -105,6 +111,7 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
         self.status: int | None = None
         self.retry_after = ""
         self.is_json = False
+        self.is_too_large = False  # Of a successful reply to the request that acts.
         self.outcome: Outcome | None = None  # Once set, it stands even if closing the session fails or hangs.
 
     def client(self) -> httpx2.AsyncClient:
@@ -144,7 +151,7 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
             self.status, self.retry_after = response.status_code, response.headers.get("Retry-After", "")
             self.is_json = "json" in response.headers.get("Content-Type", "").lower()
         response.headers.pop("Content-Encoding", None)  # Not asked for, and unpacking would escape the size limit.
-        response.stream = _BoundedStream(response.stream)
+        response.stream = _BoundedStream(response.stream, self if acts and response.is_success else None)
         return response
 
     async def _trace(self, event: str, info: Mapping[str, Any]) -> None:

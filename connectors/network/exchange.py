@@ -1,6 +1,7 @@
 """Sends one plain HTTP request, and reads its reply as an outcome."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,15 @@ import httpx2
 from connectors.network.client import ReplyTooLarge, TrackedTransport, own_headers
 from connectors.outcomes import Done, Outcome, Reply, error_from_status
 from formats.json_values import json_or_none
+
+
+def _decoded(body: bytes, charset: str | None) -> str | None:
+    """JSON is UTF-8 by its standard, and many servers that send it so still declare Latin-1."""
+    for encoding in ("utf-8-sig", charset or "utf-8"):
+        with suppress(ValueError, LookupError):
+            if "\0" not in (text := body.decode(encoding)):
+                return text
+    return None
 
 
 async def exchange(
@@ -25,8 +35,11 @@ async def exchange(
         is_whole = False
     finally:
         await response.aclose()
-    parsed, text = json_or_none(body), body.decode("utf-8-sig", errors="replace")
-    reply = Reply(response.status_code, dict(response.headers), text if parsed is None else parsed, is_whole, url)
+    exact = _decoded(body, response.charset_encoding)
+    text = body.decode("utf-8-sig", errors="replace") if exact is None else exact
+    parsed = json_or_none(body if exact is None else exact)
+    shown = text if parsed is None else parsed
+    reply = Reply(response.status_code, dict(response.headers), shown, is_whole, url, exact)
     if response.is_success:
         return Done(parsed, reply=reply)
     said, retry_after = " ".join(text.split()), response.headers.get("Retry-After", "")

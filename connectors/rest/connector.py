@@ -18,7 +18,7 @@ from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
 from connectors.oauth import OAuthSettings
 from connectors.outcomes import Ambiguous, Blocked, Done, Indeterminate, NotTaken, Outcome, Refused
-from connectors.redaction import keys_in
+from connectors.redaction import is_secret_header, keys_in
 from connectors.rest.operations import BadArgument, Operation
 from connectors.settings import Headers
 from formats.messages import Message
@@ -85,7 +85,7 @@ class HttpConnector(Connector):
     def secrets(self) -> list[str]:
         requests = [each["request"] if isinstance(each, dict) else each for each in self.connection.operations.values()]
         secrets = super().secrets() + [key for text in requests for key in keys_in(text) if "{" not in key]
-        for value in self.headers.values():
+        for value in (value for name, value in self.headers.items() if is_secret_header(name, value)):
             scheme, _space, token = value.rpartition(" ")
             secrets += [value, token]
             if scheme.lower() == "basic":  # A target echoes the password as it has decoded it.

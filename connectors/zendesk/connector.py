@@ -15,7 +15,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from connectors.base import Call, Connector
+from connectors.base import Call, Connector, Session
 from connectors.network.address_guard import ANY
 from connectors.network.client import TrackedTransport
 from connectors.network.exchange import exchange
@@ -229,7 +229,7 @@ class ZendeskConnector(Connector):
     def messages_in(self, facts: Any) -> list[dict[str, str]]:
         return list(facts["messages"])
 
-    async def forward(self, transport: TrackedTransport, call: Call) -> Outcome:
+    async def forward(self, transport: TrackedTransport, call: Call, session: Session | None) -> Outcome:
         """An agent that may read a ticket's status may not thereby read what was said."""
         outcome = await self.send(transport, call)
         if not isinstance(outcome, Done):

@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http import HTTPStatus
 from io import BytesIO
-from typing import Any, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeVar
 
 from django.conf import settings
 from django.core import signals
@@ -40,9 +41,8 @@ def _refusal_of_size(scope: Any, size: int) -> HttpResponse | None:
     if size <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         return None
     limit = next((most for path, most in UPLOADS.items() if re.fullmatch(path, scope["path"])), 0)
-    if (
-        size > limit + settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    ):  # A file that is a little too large gets its form's message.
+    # A file that is a little too large gets its form's message.
+    if size > limit + settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         return problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is larger than {max(limit // 2**20, 1)} MiB.")
     return None
 
@@ -71,16 +71,17 @@ class PooledHandler:
         self.threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="web")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        body = bytearray()
-        while (message := await receive())["type"] == "http.request":
-            body += message.get("body", b"")
-            if refusal := _refusal_of_size(scope, len(body)):
-                return await _send_whole(refusal, send)
-            if not message.get("more_body"):
-                return await self._respond(scope, bytes(body), receive, send)
+        # A large body waits on disk, since nobody has been authenticated yet.
+        with SpooledTemporaryFile(settings.DATA_UPLOAD_MAX_MEMORY_SIZE) as body:
+            while (message := await receive())["type"] == "http.request":
+                body.write(message.get("body", b""))
+                if refusal := _refusal_of_size(scope, body.tell()):
+                    return await _send_whole(refusal, send)
+                if not message.get("more_body"):
+                    return await self._respond(scope, body, receive, send)
         return None
 
-    async def _respond(self, scope: Any, body: bytes, receive: Any, send: Any) -> None:
+    async def _respond(self, scope: Any, body: IO[bytes], receive: Any, send: Any) -> None:
         started = time.monotonic()
         while True:
             response = await self._in_thread(partial(self._run_view, scope, body))
@@ -102,7 +103,7 @@ class PooledHandler:
             if not await response.hold(time.monotonic(), disconnect=receive):
                 break
             headers = [*asked, (b"last-event-id", b"%d" % response.position)]
-            response = await self._in_thread(partial(self._run_view, scope | {"headers": headers}, b""))
+            response = await self._in_thread(partial(self._run_view, scope | {"headers": headers}, BytesIO()))
         await send({"type": "http.response.body"})
 
     async def _send_chunks(self, response: StreamingHttpResponse, receive: Any, send: Any) -> None:
@@ -120,10 +121,11 @@ class PooledHandler:
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work)
 
-    def _run_view(self, scope: Any, body: bytes) -> Any:
+    def _run_view(self, scope: Any, body: IO[bytes]) -> Any:
         logs.forget()
+        body.seek(0)
         try:
-            request = ASGIRequest(scope, BytesIO(body))
+            request = ASGIRequest(scope, body)
         except UnicodeDecodeError:
             return HttpResponseBadRequest()
         signals.request_started.send(sender=type(self), scope=scope)

@@ -10,6 +10,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
 
 from agents import callbacks
+from agents.gateway import sessions
 from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals import attachments
@@ -60,6 +61,7 @@ class Sweeper:
             Every(retention.INTERVAL_SECONDS, retention.dispatch),
             Every(retention.INTERVAL_SECONDS, SessionStore.clear_expired),
             Every(UPLOADS_INTERVAL_SECONDS, attachments.delete_unused),
+            Every(sessions.INTERVAL_SECONDS, sessions.close_idle),
             checkpoints.checkpoint_if_due,
         ]
 

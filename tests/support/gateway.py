@@ -37,7 +37,8 @@ def sections(slug, crm_url, hook_url, **of_bot):
 
 
 def reconfigure_crm(company, **changes):
-    company.reconfigure(connections=[company.document["connections"][1] | changes])
+    [crm] = [each for each in company.document["connections"] if each["name"] == "crm"]
+    company.reconfigure(connections=[crm | changes])
 
 
 def call(company, tool, arguments=None, trace=None, *, agent="bot", key=""):

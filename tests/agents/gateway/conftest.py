@@ -8,6 +8,8 @@ from agents.gateway.server import Gateway
 from agents.models import Span
 from tests.support import gateway
 from tests.support.documents import key_of
+from tests.support.gateway import reconfigure_crm
+from tests.support.plain_mcp import PlainMcp
 
 
 class Reading:
@@ -45,3 +47,10 @@ def new_reading(committing, new_gate):
 @pytest.fixture
 def reading(new_reading):
     return new_reading()
+
+
+@pytest.fixture
+def plain(gate):
+    with PlainMcp().serving() as server:
+        reconfigure_crm(gate, url=server.url)
+        yield server

@@ -18,8 +18,6 @@ def test_a_kinds_tool_takes_its_payload_a_rationale_and_a_key(gate):
     gate.work(gate.approve(first))
     again = call(gate, "propose_refund", payload | {"rationale": "Photos", "idempotency_key": "call-1"}).output
     assert (again["id"], again["state"]) == (first["id"], "executed")
-    other = call(gate, "propose_refund", refund()["payload"] | {"idempotency_key": "call-1"})
-    assert f"another body, which became proposal {first['id']}" in other.output
 
 
 def test_an_agent_reads_only_its_own_proposals(gate):

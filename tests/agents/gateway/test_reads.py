@@ -16,6 +16,7 @@ from tests.support.gateway import TOKEN, call
 from tests.support.targets import HttpTarget
 
 FOUND = {"result": structured({"found": "it"}) | {"resultType": "complete"}}
+LATER = "crm__find is not available at the moment"
 PROGRESS = {"method": "notifications/progress", "params": {"progressToken": 1, "progress": 1}}
 
 
@@ -126,20 +127,22 @@ def test_what_each_reply_means(gate, front, reply, code):
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("reply", "said"),
     [
-        pytest.param(plain({"result": {"resultType": "input_required", "requestState": "1"}}), id="a question"),
-        pytest.param(plain({"result": {"resultType": "complete", "content": "text"}}), id="malformed"),
-        pytest.param(plain(FOUND, pack=gzip.compress, **{"Content-Encoding": "gzip"}), id="compressed"),
-        pytest.param(plain(FOUND, pack=lambda body: body.ljust(LARGEST_REPLY + 1)), id="too large"),
-        pytest.param(stream(*[PROGRESS | {"padding": " " * (LARGEST_REPLY // 8)}] * 8, FOUND), id="too long a stream"),
-        pytest.param(stream(PROGRESS), id="a stream without an answer"),
-        pytest.param(cut_off, id="cut off"),
+        pytest.param(plain({"result": {"resultType": "input_required", "requestState": "1"}}), LATER, id="a question"),
+        pytest.param(plain({"result": {"resultType": "complete", "content": "text"}}), LATER, id="malformed"),
+        pytest.param(plain(FOUND, pack=gzip.compress, **{"Content-Encoding": "gzip"}), "neither JSON", id="compressed"),
+        pytest.param(plain(FOUND, pack=lambda body: body.ljust(LARGEST_REPLY + 1)), "1 MiB", id="too large"),
+        pytest.param(
+            stream(*[PROGRESS | {"padding": " " * (LARGEST_REPLY // 8)}] * 8, FOUND), "1 MiB", id="too long a stream"
+        ),
+        pytest.param(stream(PROGRESS), LATER, id="a stream without an answer"),
+        pytest.param(cut_off, LATER, id="cut off"),
     ],
 )
-def test_a_reply_that_is_no_answer_is_not_passed_on_and_the_next_read_works(gate, front, reply):
+def test_a_reply_that_is_no_answer_is_not_passed_on_and_the_next_read_works(gate, front, reply, said):
     front.script.extend([reply] * 2)
-    assert call(gate, "crm__find").output.startswith("crm__find is not available at the moment")
+    assert said in call(gate, "crm__find").output
     front.script.clear()
     assert call(gate, "crm__find").code == ""
 

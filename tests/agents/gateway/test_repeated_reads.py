@@ -54,7 +54,7 @@ def test_a_server_that_failed_to_list_its_tools_is_not_called(reading, crm, monk
 
 
 def test_good_arguments_clear_a_strike_and_do_not_open_a_closed_tool(reading):
-    good, bad = {"id": "C-1"}, {"id": 1}
+    good, bad = {"id": "C-1"}, {"id": [1]}
     codes = [reading.code("crm__find", arguments) for arguments in (bad, good, bad, bad, good)]
     assert codes == ["bad_arguments", "", "bad_arguments", "tool_closed", "tool_closed"]
 

@@ -7,7 +7,7 @@ from tests.support.fake_mcp import BY_ID, structured
 from tests.support.gateway import TOKEN, call, listed, new_trace, reconfigure_crm, run_of
 from tests.support.live import free_port
 
-WRONG = {"id": 5}
+WRONG = {"id": 5.5}
 
 
 def test_bad_arguments_are_named_and_get_one_more_try(gate, crm):
@@ -85,8 +85,8 @@ def test_a_schema_is_read_in_its_own_dialect_and_fetches_nothing(gate, crm, hook
     crm.tools["find"]["inputSchema"] = draft_7 | {"properties": {"id": {"items": [{"type": "string"}]}}}
     crm.tools["add_note"]["inputSchema"] = {"type": "object", "properties": {"id": {"$ref": f"{hook.url}/id.json"}}}
     crm.tools["delete"]["inputSchema"] = {"type": "object", "properties": {"id": {"type": "text"}}}
-    assert [call(gate, "crm__find", {"id": [item]}).code for item in ("a", 1)] == ["", "bad_arguments"]
-    assert [call(gate, name).code for name in ("crm__add_note", "crm__delete")] == ["bad_arguments", "bad_schema"]
+    assert [call(gate, "crm__find", {"id": [item]}).code for item in ("a", 1.5)] == ["", "bad_arguments"]
+    assert [call(gate, name).code for name in ("crm__add_note", "crm__delete")] == ["bad_schema"] * 2
     assert (hook.requests, crm.called()) == ([], ["find"])
 
 

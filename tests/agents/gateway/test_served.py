@@ -91,7 +91,7 @@ def test_bodies_past_the_limits_are_refused(tenant, live):
         return httpx2.post(live.url + path, content=content, headers=headers, trust_env=False, timeout=60).status_code
 
     assert status("/mcp", b" " * (2**20 + 1)) == 413
-    assert [status("/v1/traces", b"{}".ljust(size)) for size in (2**23, 2**23 + 1)] == [200, 413]
+    assert [status("/v1/traces", b"{}".ljust(size)) for size in (2**26, 2**26 + 1)] == [200, 413]
     assert status("/v1/traces", gzip.compress(b" " * 2**27, 1), **{"Content-Encoding": "gzip"}) == 413
 
 

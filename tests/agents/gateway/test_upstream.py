@@ -11,7 +11,7 @@ from agents.traces.context import Parent
 from infra import event_loops
 from mehet.demo.hosting import hosted
 from tests.support.documents import key_of
-from tests.support.gateway import call, listed, reconfigure_crm, run_of
+from tests.support.gateway import call, listed, new_trace, reconfigure_crm, run_of
 
 
 def test_reads_share_a_connection_and_each_write_has_its_own(gate, crm):
@@ -45,15 +45,15 @@ class OlderServer:
         return await self.app(scope, again, send)
 
 
-def test_an_older_servers_session_is_kept_and_opened_again_once_lost(gate, crm):
-    older = OlderServer(crm.application(stateless_http=False, json_response=False))
+def test_a_run_goes_on_in_its_session_with_the_sdks_own_server(gate, crm):
+    older, run = OlderServer(crm.application(stateless_http=False, json_response=False)), new_trace()
     with hosted(older) as url:
         reconfigure_crm(gate, url=f"{url}/mcp")
         listed(gate)
-        assert ([call(gate, "crm__find").code for _ in range(2)], older.handshakes) == (["", ""], 1)
+        assert ([call(gate, "crm__find", trace=run).code for _ in range(2)], older.handshakes) == (["", ""], 2)
         older.forgotten |= older.seen
-        assert (call(gate, "crm__find").code, older.handshakes) == ("", 2)
-        assert (call(gate, "crm__add_note").code, crm.called()) == ("", ["find"] * 3 + ["add_note"])
+        assert (call(gate, "crm__find", trace=run).code, older.handshakes) == ("", 4)
+        assert (call(gate, "crm__add_note", trace=run).code, crm.called()) == ("", ["find"] * 3 + ["add_note"])
 
 
 @pytest.mark.parametrize(("found", "code"), [("x" * 20_000, ""), (["x"] * 20_000, "bad_output")], ids=["good", "bad"])

@@ -37,7 +37,7 @@ def test_a_workflow_branches_on_a_rejection_and_needs_no_model(host, crm):
     assert (run["state"], run["output"]["customer"], run["output"]["note"]) == ("done", None, {"found": "Too late"})
 
 
-@pytest.mark.parametrize(("given", "code"), [({}, "bad_expression"), ({"id": 5}, "bad_arguments")])
+@pytest.mark.parametrize(("given", "code"), [({}, "bad_expression"), ({"id": 5.5}, "bad_arguments")])
 def test_a_step_that_fails_stops_the_workflow_and_is_named(host, crm, given, code):
     run = host(bot=GRANTS | {"steps": [FIND, SUMMARISE, NOTE]}).run(given)
     assert (run["state"], run["error"]["code"], crm.calls) == ("failed", code, [])

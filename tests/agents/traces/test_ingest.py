@@ -28,6 +28,11 @@ OWN_MODEL = {"gen_ai.request.model": "our-own-model"}
 TOTALS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost", "unpriced_calls")
 
 
+def counted(given, read, written, **more):
+    counts = {"input_tokens": given, "output_tokens": 50, read: 600, written: 100} | more
+    return CLAUDE | {f"gen_ai.usage.{name}": count for name, count in counts.items()}
+
+
 def totals(company, trace):
     run = run_of(company, trace)
     return [run[name] for name in TOTALS]
@@ -45,6 +50,10 @@ def post(company, body, content_type="application/json", **headers):
         OPENINFERENCE,
         CLAUDE | CACHED | {"gen_ai.provider.name": "a-proxy"},
         CLAUDE | CACHED | {"gen_ai.usage.input_tokens": 300},
+        counted(1000, "cache_read_input_tokens", "cache_creation_input_tokens", total_tokens=1050),
+        counted(300, "cache_read_input_tokens", "cache_write_input_tokens", total_tokens=1050),
+        counted(1000, "details.cache_read_tokens", "details.cache_write_tokens"),
+        counted(1000, "input_tokens.cached", "input_tokens.cache_write"),
         CLAUDE | {name: str(count) for name, count in CACHED.items()},
     ],
 )
@@ -189,3 +198,27 @@ def test_a_run_says_when_its_totals_are_not_whole(acme, monkeypatch):
     assert not run_of(acme, trace)["full"]
     monkeypatch.setattr("agents.traces.reading.MOST_SPANS_IN_A_RUN", 1)
     assert run_of(acme, trace)["full"]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        counted(5000, "cache_read_input_tokens", "cache_creation_input_tokens"),
+        counted(5000, "cache_read.input_tokens", "cache_creation.input_tokens", total_tokens=5750),
+    ],
+)
+def test_anthropics_count_of_input_gets_the_cache_added_even_where_it_is_the_larger(acme, attributes):
+    report(acme, span(trace := new_trace(), "call", attributes))
+    assert totals(acme, trace)[:3] == [5700, 600, 100]
+
+
+def test_an_exporters_full_batch_of_long_prompts_is_taken(acme):
+    tracer = TracerProvider().get_tracer("test")
+    with tracer.start_as_current_span("run") as root:
+        sent = [
+            tracer.start_span("chat", attributes=CLAUDE | CACHED | {"input.value": "x" * 20_000}) for _ in range(512)
+        ]
+    body = encode_spans(sent).SerializeToString()
+    assert len(body) > 8 * 2**20
+    assert post(acme, gzip.compress(body), "application/x-protobuf", **{"Content-Encoding": "gzip"}).status_code == 200
+    assert totals(acme, f"{root.get_span_context().trace_id:032x}")[0] == 512_000

@@ -1,6 +1,16 @@
 """A run as the API shows it, and as it is exported."""
 
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import (
+    TraceServiceServicer,
+    add_TraceServiceServicer_to_server,
+)
 
 from agents.traces import export
 from tests.support.documents import refund
@@ -78,3 +88,26 @@ def test_own_spans_go_to_the_collector_that_the_standard_variables_name(
     assert "approvals" in [pair.value.string_value for pair in groups[0].resource.attributes]
     spans = {(span.trace_id.hex(), span.name) for group in groups for span in group.scope_spans[0].spans}
     assert spans == {(trace, name) for name in ("propose_refund", "wait for a person", "rejected refund")}
+
+
+def test_own_spans_go_by_grpc_where_the_variable_says_so(gate, monkeypatch, request):
+    received = []
+
+    class Collector(TraceServiceServicer):
+        def Export(self, sent, context):  # noqa: N802
+            received.extend(span.name for span in sent.resource_spans[0].scope_spans[0].spans)
+            return ExportTraceServiceResponse()
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    add_TraceServiceServicer_to_server(Collector(), server)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+    monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
+    server.start()
+    request.addfinalizer(lambda: server.stop(0).wait())
+    for cached in (export.is_on, export._pipeline):
+        cached.cache_clear()
+        request.addfinalizer(cached.cache_clear)
+    call(gate, "crm__find")
+    export._pipeline()[0].shutdown()
+    assert received == ["crm__find"]
