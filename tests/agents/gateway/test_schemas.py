@@ -23,7 +23,7 @@ def test_two_in_a_row_close_that_tool_for_that_run_alone(gate, crm):
     trace = new_trace()
     assert call(gate, "crm__add_note", WRONG, trace).code == "bad_arguments"
     assert not call(gate, "crm__find", None, trace).code
-    assert "5 is not of type 'string'" in call(gate, "crm__add_note", WRONG, trace).output
+    assert '5.5 is not of type "string"' in call(gate, "crm__add_note", WRONG, trace).output
     assert {call(gate, "crm__add_note", None, trace, agent=who).code for who in ("bot", "other-bot")} == {"tool_closed"}
     assert not call(gate, "crm__add_note", None, new_trace()).code
     assert crm.called() == ["find", "add_note"]
