@@ -35,6 +35,8 @@ def dispatch(tenant_id: int, agent_id: int, callback_id: UUID | str) -> None:
 def note_settling(proposal: Proposal, **kwargs: Any) -> None:
     if proposal.is_settled:
         _note("proposal.settled", proposal)
+    elif proposal.has_open_question:  # It has come back to the queue, and an answer in between was refused.
+        note_question(proposal)
 
 
 def note_question(proposal: Proposal, **kwargs: Any) -> None:

@@ -53,3 +53,6 @@ class Answer(Strict):
         None, description="The whole payload, if you revise it. Only what a supervisor could edit may differ."
     )
     question: int | None = Field(None, description="The question's id, so that a retry cannot answer a later one.")
+    version: int | None = Field(
+        None, description="The version that you revise, so that you cannot overwrite an edit that you have not seen."
+    )

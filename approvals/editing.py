@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from approvals.errors import Invalid
@@ -47,8 +48,9 @@ def _is_untouched(term: Term, typed: str) -> bool:
 
 
 def own_changes(proposal: Proposal, kind: Kind, seen_version: int, typed: Mapping[str, str]) -> dict[str, str]:
-    """What the person changed in the version that they saw. The rest would undo a colleague's later edit."""
-    edits = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk), action="proposal.edited")
+    """What the person changed in the version that they saw. The rest would undo a later edit or revision."""
+    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk))
+    edits = events.filter(Q(action="proposal.edited") | Q(action="proposal.answered", data__revised=True))
     later = edits.filter(data__version__gt=seen_version).select_related("text").order_by("id").first()
     if later is None:
         return dict(typed)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -69,6 +69,10 @@ def _of_states() -> Iterator[tuple[str, Q]]:
     yield _("Approved · waits for an earlier proposal"), Q(state=State.APPROVED, run_at=None)
     yield _("Nobody can approve"), Q(state=State.PENDING, is_stuck=True)
     yield _("Too few approvers"), Q(state=State.PENDING, is_stuck=True)
+    yield _("Waits for an answer"), Q(state=State.PENDING, is_asked=True)
+    yield _("Answered"), Q(state=State.PENDING, is_asked=False) & ~Q(questions=[])
+    yield _("Answered, with new terms"), Q(state=State.PENDING, is_asked=False, is_revised=True)
+    yield _("Edited from %(amount)s"), Q(proposed_minor__isnull=False) & ~Q(proposed_minor=F("amount_minor"))
     yield _("Settled"), Q(settled_at__isnull=False)
     yield _("by %(who)s"), NAMES_ITS_DECIDERS
     yield " ".join(ngettext("%(count)s note", "%(count)s notes", count) for count in (1, 2)), Q(notes__gt=0)

@@ -22,6 +22,10 @@ you can see or look up. If you do not know, say so. If the question shows that t
 fields that should change into changes."""
 
 
+class NoAnswer(dict[str, Any]):
+    """Its text is Mehet's account of what went wrong, and not the agent's word."""
+
+
 def _briefing(proposal: Proposal) -> dict[str, Any]:
     config = current_config(proposal.tenant_id)
     kind, (*earlier, question) = config.kind_of(proposal), proposal.questions
@@ -38,21 +42,26 @@ def _briefing(proposal: Proposal) -> dict[str, Any]:
         output["changes"] = {"type": "object", "properties": changes, "additionalProperties": False}
     return {
         "agent": config.name_of(proposal.proposer_id),
+        "version": proposal.version,
         "message": message | {"question": question["text"]},
         "output": {"type": "object", "properties": output, "required": ["text"]},
     }
 
 
-def _record(proposal: Proposal, said: dict[str, Any]) -> None:
+def _record(proposal: Proposal, said: dict[str, Any], briefing: dict[str, Any]) -> None:
     config, changes = current_config(proposal.tenant_id), made_storable(said.get("changes"))
     answer = partial(lifecycle.answer, proposal.proposer, config, proposal.pk)
-    text = clean_text(said["text"]).strip()[: LONGEST_MESSAGE // 2] or "…"
-    number = len(proposal.questions)
+    text = clean_text(said["text"]).strip()[:LONGEST_MESSAGE] or "…"
+    given = Answer(text=text, question=len(proposal.questions))
     with suppress(Conflict):  # Someone has decided meanwhile.
+        if not changes:
+            answer(given, trouble="no_answer" if isinstance(said, NoAnswer) else "")
+            return
         try:
-            answer(Answer(text=text, payload=proposal.payload | changes if changes else None, question=number))
-        except Invalid as error:
-            answer(Answer(text=f"{text}\n\nMehet refused its new terms. {error}"[:LONGEST_MESSAGE], question=number))
+            payload = briefing["message"]["payload"] | changes
+            answer(given.model_copy(update={"payload": payload, "version": briefing["version"]}))
+        except Invalid:
+            answer(given, trouble="terms_refused")
 
 
 async def _answer(top: TurnContext, proposal: Proposal) -> None:
@@ -66,12 +75,12 @@ async def _answer(top: TurnContext, proposal: Proposal) -> None:
             try:
                 said = (await ask(context, Question(briefing["message"], instructions, briefing["output"], tools)))[0]
             except Failure as failure:  # The proposal still stands, so the run goes on waiting.
-                said = {"text": f"The agent could not answer. {failure}"}
+                said = NoAnswer(text=str(failure))
             context.result.append(said)
     except Failure as failure:
-        said = {"text": f"The agent could not answer. {failure}"}
+        said = NoAnswer(text=str(failure))
     try:
-        await journal.in_thread(partial(_record, proposal, said))
+        await journal.in_thread(partial(_record, proposal, said, briefing))
     except NotAllowed:
         raise journal.held() from None
 

@@ -42,6 +42,7 @@ def follow_proposal(proposal: Proposal, previous: str | None, **kwargs: Any) -> 
             return
         outcome = in_english(proposal, current_config(proposal.tenant_id))
         del outcome["conversation"]  # The model has had it, and would pay for it again.
+        del outcome["questions"]  # This model speaks to the customer, and those were between colleagues.
         # Only the first settling counts. A retry may settle it again.
         if entries.filter(value="").update(value=json.dumps({"output": outcome})) and run.state == RunState.WAITING:
             states.enter(run, RunState.RUNNING)

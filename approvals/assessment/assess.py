@@ -79,7 +79,7 @@ def assess(
         flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
     rules, waiver = config.rules_of(kind), Waiver(proposal, draft)
     flags = waiver.without_waived(flags + gaps_in(rules, draft, config) + understated(rules, draft, config))
-    needs_person = bool(flags) or not may_be_automatic or config.needs_person(kind)
+    needs_person = bool(flags or draft.questions) or not may_be_automatic or config.needs_person(kind)
     ruling = ruling_on(draft, rules, config, needs_person=needs_person)
     flags = sorted(flags + waiver.without_waived(ruling.flags), key=lambda flag: not flag.get("blocks"))
     take({"flags": flags, "rules_applied": [rule.name for rule in ruling.applied + ruling.batch_rules]})

@@ -23,7 +23,6 @@ ASKED = {"text", "answer", "revision"}
 REMARKS = (
     "rationale",
     "evidence",
-    "conversation",
     "metadata",
     "result",
     "error",
@@ -115,6 +114,7 @@ def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
         names = [*REMARKS, *(["call", "poll"] if has_final_terms(proposal) else [])]
         values = {name: map_texts(getattr(proposal, name), mentions.erased, keys=False) for name in names}
         values["flags"] = [flag | {"message": mentions.erased(flag["message"])} for flag in proposal.flags]
+        values["conversation"] = [each | {"text": mentions.erased(each["text"])} for each in proposal.conversation]
         values["attachments"] = [each | {"name": mentions.erased(each["name"])} for each in proposal.attachments]
         values["questions"] = [
             each | {name: map_texts(each[name], mentions.erased, keys=False) for name in ASKED & each.keys()}

@@ -51,8 +51,10 @@ def ask(member: Member, proposal_id: UUID, *, version: int, question: str) -> Pr
     return proposal
 
 
-def answer(proposer: Principal, config: TenantConfig, proposal_id: UUID, given: Answer) -> Proposal:
-    """A revised payload is a new version, and nobody's approval."""
+def answer(
+    proposer: Principal, config: TenantConfig, proposal_id: UUID, given: Answer, *, trouble: str = ""
+) -> Proposal:
+    """A revised payload is a new version, and nobody's approval. `trouble` is a code for the panel."""
     with locked(proposal_id) as proposal:
         if proposal.proposer_id != proposer.pk:
             raise Proposal.DoesNotExist
@@ -65,6 +67,9 @@ def answer(proposer: Principal, config: TenantConfig, proposal_id: UUID, given: 
         files = attachments.entries_of(proposer.pk, given.attachments or [])
         *earlier, entry = proposal.questions
         entry = entry | {"answer": given.text, "answered_at": timezone.now().isoformat()}
+        entry |= {"trouble": trouble} if trouble else {}
+        if given.payload is not None and given.version not in (None, proposal.version):
+            raise Invalid([("version", "The proposal has changed since. Read it again before you revise it.")])
         entry["attachments"] = [file["id"] for file in files]
         values: Changes = {"is_asked": False, "attachments": joined("attachments", proposal.attachments, files)}
         text: dict[str, Any] = {"reason": given.text}
@@ -73,7 +78,8 @@ def answer(proposer: Principal, config: TenantConfig, proposal_id: UUID, given: 
             entry["revision"] = revision
             values |= _with_terms(proposal, config, payload)
         values["questions"] = [*earlier, entry]
-        change(proposal, "answered", values, actor=proposer, data={"payload_digest": digest(payload)}, text=text)
+        data = {"payload_digest": digest(payload), "revised": "revision" in entry}
+        change(proposal, "answered", values, actor=proposer, data=data, text=text)
         attachments.attach(proposal, files)
     return proposal
 

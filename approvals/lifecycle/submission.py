@@ -67,12 +67,13 @@ def _submit(proposal: Proposal, config: TenantConfig, submission: Submission) ->
             earlier = _repeat_of(proposal)
             if earlier and proposal.idempotency_key:  # The body is the same, and its files may have been erased since.
                 return earlier, False
+            predecessor = None if earlier else _predecessor(proposal)  # Proposals are locked before files.
             proposal.attachments = attachments.entries_of(proposal.proposer_id, submission.attachments)
             if earlier:
                 supplement(earlier, proposal)
                 return earlier, False
             check_pending_cap(proposal.proposer, config.tenant.config_version)
-            _store(proposal, config)
+            _store(proposal, config, predecessor)
     except IntegrityError:
         # The same key arrived at the same moment for another subject, and so under another lock.
         if earlier := _repeat_of(proposal):
@@ -116,9 +117,13 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 
 
 def _with_equal_payload(new: Proposal) -> Proposal | None:
-    """Of an edited or revised proposal the agent sees two payloads, and may send either again."""
+    """Of an edited or revised proposal the agent sees up to three payloads, and may send any of them again."""
+
+    def digests(row: Proposal) -> set[str]:
+        return {row.repeat_digest, *(digest([new.kind.name, each]) for each in (row.payload, row.original_payload))}
+
     near = [row for row in queries.possible_repeats(new) if row.kind_id == new.kind_id]
-    equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
+    equal = [row for row in near if new.repeat_digest in digests(row)]
     return min(equal, key=lambda row: row.created_at, default=None)
 
 
@@ -141,8 +146,7 @@ def _predecessor(new: Proposal) -> Proposal | None:
     return earlier
 
 
-def _store(proposal: Proposal, config: TenantConfig) -> None:
-    earlier = _predecessor(proposal)
+def _store(proposal: Proposal, config: TenantConfig, earlier: Proposal | None) -> None:
     proposal.created_at = timezone.now()  # Under the lock, so that "older" means "committed earlier".
     proposal.expires_at = proposal.created_at + proposal.lifetime
     assessment = assess(proposal, config, entering=True, may_be_automatic=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -20,8 +21,7 @@ from tenants.audit import audit_log
 from tenants.models import AuditText, Tenant
 
 SHORT_NUMBER = re.compile(r"[0-9.]{1,4}")
-CASE = ("attachments", "conversation", "questions")
-TEXTS = ("search_text", "evidence", "metadata", "result", "error", "check_results", "facts", *CASE)
+TEXTS = ("search_text", "evidence", "metadata", "result", "error", "facts")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,18 @@ class Found:
     runs: list[Run]
     trials: list[int]  # The audit texts of tools that an admin tried with their data.
     busy: list[str]  # What is not over yet, and so cannot be erased.
+
+
+def _texts_in(row: Proposal) -> list[Any]:
+    """Without Mehet's own numbers and times, in which a short id would be found by chance."""
+    messages = [*row.conversation, *(each for result in row.check_results for each in result.get("messages", []))]
+    return [
+        *(getattr(row, column) for column in TEXTS),
+        *([result["text"], result["facts"]] for result in row.check_results),
+        *(each["text"] for each in messages),
+        *(each["name"] for each in row.attachments),
+        *([each["text"], each["answer"], each.get("revision")] for each in row.questions),
+    ]
 
 
 def _verified_keys_of(key: str) -> Iterator[str]:
@@ -56,8 +68,8 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     others = []
     for row in Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys).iterator():
         if row.customer:
-            others += [row] if telling(row.payload, *(getattr(row, column) for column in TEXTS)) else []
-        elif (row.family, row.subject_key) in subjects or mentions(*(getattr(row, column) for column in TEXTS)):
+            others += [row] if telling(row.payload, *_texts_in(row)) else []
+        elif (row.family, row.subject_key) in subjects or mentions(*_texts_in(row)):
             proposals[row.pk] = row
     trials = AuditText.objects.filter(event__action="tool.tried").values_list("pk", "content")
     run_ids = set(traces.runs_mentioning(mentions))

@@ -85,7 +85,7 @@ class PooledHandler:
         started = time.monotonic()
         while True:
             response = await self._in_thread(partial(self._run_view, scope, body))
-            scope = scope | {AGAIN: True}
+            scope, body = scope | {AGAIN: True}, BytesIO()  # Only a GET is held, and Django has closed the body.
             if isinstance(response, EventStream):
                 return await self._send_events(response, scope, receive, send)
             if isinstance(response, StreamingHttpResponse):

@@ -102,14 +102,14 @@ def _agents(
 def _team(decisions: QuerySet[Decision], config: TenantConfig) -> list[dict[str, Any]]:
     approving = Q(verdict=Verdict.APPROVE)
     before = Window(Lag("at"), partition_by=F("member"), order_by="at")
-    hurried = decisions.filter(approving).annotate(before=before).filter(before__gt=F("at") - IN_A_ROW)
+    hurried = decisions.filter(approving, batch=None).annotate(before=before).filter(before__gt=F("at") - IN_A_ROW)
     in_a_row = Counter(hurried.values_list("member", flat=True))
     looks = percentiles(decisions.exclude(looked=None), "member", F("looked"))
     rows: list[Any] = list(
         decisions.values("member").annotate(
             total=Count("pk"),
             approvals=Count("pk", filter=approving),
-            glanced=Count("pk", filter=approving & Q(looked__lt=AT_A_GLANCE)),
+            glanced=Count("pk", filter=approving & Q(looked__lt=AT_A_GLANCE, batch=None)),
             warned=Count("pk", filter=approving & Q(over_warning=True)),
         )
     )

@@ -1,7 +1,8 @@
 import pytest
 
 from agents.models import Callback
-from tests.admin.pages import rows
+from mehet.privacy import erasure
+from tests.admin.pages import Inputs, rows
 from tests.approvals.support import codes, decided, history, standing
 from tests.support import gateway
 from tests.support.commands import command
@@ -174,3 +175,53 @@ def test_a_proposal_that_was_asked_about_leaves_batches_for_good(shop):
     selection = [f"{each['id']}:{shop.get(each)['version']}" for each in (plain, doubted)]
     shop.browser().post("/t/shop/approve-many", {"proposal": selection})
     assert [shop.get(each)["state"] for each in (plain, doubted)] == ["approved", "pending"]
+
+
+def revised(shop, proposal, amount, **fields):
+    return answer(shop, proposal, payload=proposal["payload"] | {"amount": amount}, **fields)
+
+
+def test_a_revision_does_not_overwrite_an_edit_that_the_agent_has_not_seen(shop):
+    proposal = asked(shop, refund("800"))
+    decided(shop, "edit", proposal, amount="600")
+    refused = revised(shop, proposal, "700", version=proposal["version"])
+    assert (refused.status_code, shop.get(proposal)["payload"]["amount"]) == (422, "600.00")
+
+
+def test_a_stale_edit_form_does_not_bring_back_what_the_agent_corrected(shop):
+    proposal = asked(shop, refund("400"))
+    revised(shop, proposal, "50")
+    form = shop.decide("edit", proposal, amount="400.00", reason="Another reason")
+    assert form.status_code == 409
+    assert (Inputs(form).values["amount"], Inputs(form).values["reason"]) == ("50.00", "Another reason")
+
+
+def test_revised_terms_that_are_sent_again_after_an_edit_are_the_same_proposal(shop):
+    proposal = asked(shop, body := refund("800"))
+    decided(shop, "edit", revised(shop, proposal, "700").json(), amount="600")
+    again = shop.post(body | {"payload": body["payload"] | {"amount": "700"}})
+    assert (again.status_code, again.json()["id"]) == (200, proposal["id"])
+
+
+def test_the_agent_hears_again_of_a_question_that_an_undo_brings_back(shop):
+    proposal = asked(shop)
+    decided(shop, "undo", decided(shop, "approve", proposal))
+    assert ["proposal.question" in each.body for each in rows(shop, Callback)] == [True, True]
+
+
+def test_the_history_finds_the_words_of_questions_and_edits(shop):
+    waiting, answered, edited = asked(shop), asked(shop), decided(shop, "edit", shop.submit(), amount="5")
+    answer(shop, answered)
+    for words, wanted in [("Waits for an answer", waiting), ("Answered", answered), ("Edited from", edited)]:
+        page = shop.browser().get("/t/shop/history/", {"q": words}).text
+        assert [each for each in (waiting, answered, edited) if each["id"] in page] == [wanted]
+
+
+@pytest.mark.parametrize("customer", ["1", "42"])
+def test_a_short_id_is_not_found_in_the_numbers_and_times_of_a_case(shop, customer):
+    talk = [{"from": "customer", "text": "It broke.", "at": "2031-02-01T09:42:00Z"}]
+    body = {"kind": "refund", "payload": {"order_id": "XYZ", "amount": "7", "currency": "EUR", "reason": "Broken"}}
+    proposal = decided(shop, "reject", asked(shop, body | {"conversation": talk}), reason="No")
+    with shop.scope():
+        assert erasure.find(customer, []).proposals == []
+        assert [str(row.pk) for row in erasure.find("broke", []).proposals] == [proposal["id"]]

@@ -42,6 +42,8 @@ def test_it_answers_by_itself_with_reads_only_and_goes_on_waiting(host, model, c
     heard = [event["text"] for event in shop.events(run) if event["event"] == "holding"]
     assert (sum("colleague" in text for text in heard), "Only one" in str(shop.events(run))) == (1, False)
     shop.execute(proposal)
+    shop.work(run)
+    assert "Were both damaged" not in model.asked[-1].prompt
     assert (shop.work(run)["output"], model.asked[-1].results[0]["payload"]["amount"], crm.called()) == (
         "Refunded.",
         "50.00",
@@ -52,19 +54,16 @@ def test_it_answers_by_itself_with_reads_only_and_goes_on_waiting(host, model, c
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
-        (400, "The agent could not answer."),
-        (Calls("answer", {"text": "Less.", "changes": {"amount": "-1"}}), "Less.\n\nMehet refused its new terms."),
+        (400, "bot could not answer:"),
+        (Calls("answer", {"text": "Less.", "changes": {"amount": "-1"}}), "Mehet refused that"),
     ],
 )
 def test_trouble_with_the_answer_is_told_and_ends_no_run(host, model, reply, said):
     shop = host(bot=BOT)
     model.plays(propose(), reply, Calls("answer", {"text": "Yes."}))
     run, proposal = asked(shop, shop.run())
-    assert (run["state"], proposal["questions"][0]["answer"].startswith(said), proposal["version"]) == (
-        "waiting",
-        True,
-        1,
-    )
+    assert (run["state"], proposal["version"]) == ("waiting", 1)
+    assert said in shop.company.browser().get(proposal["url"]).text
     assert asked(shop, run, "Are you sure?")[1]["questions"][1]["answer"] == "Yes."
 
 
