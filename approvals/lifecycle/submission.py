@@ -25,6 +25,10 @@ from tenants.audit.audit_log import digest
 from tenants.models import Principal
 
 
+class KeyReused(Invalid):
+    pass
+
+
 @dataclass(frozen=True)
 class Submission:
     payload: Payload
@@ -36,6 +40,7 @@ class Submission:
     expires_in: int | None = None
     after: UUID | None = None
     idempotency_key: str = ""
+    key_may_recur: bool = False  # With another body, the same key then makes another proposal.
     traceparent: str = ""
 
 
@@ -43,19 +48,32 @@ def submit(proposer: Principal, config: TenantConfig, kind: Kind, submission: Su
     """The proposal, and whether it is new."""
     if proposer.is_suspended:
         raise NotAllowed("An admin has suspended this agent. It can read its proposals, but make no new ones.")
+    try:
+        return _submit(_draft(proposer, kind, submission), config, submission)
+    except KeyReused:
+        if not submission.key_may_recur:
+            raise
     proposal = _draft(proposer, kind, submission)
+    proposal.idempotency_key = (
+        f"{submission.idempotency_key[:150]}#{digest([submission.idempotency_key, proposal.request_digest])}"
+    )
+    return _submit(proposal, config, submission)
+
+
+def _submit(proposal: Proposal, config: TenantConfig, submission: Submission) -> tuple[Proposal, bool]:
     try:
         with transaction.atomic(), outdating_at_the_end():
             queries.lock_subject_and_customer(proposal)
             earlier = _repeat_of(proposal)
             if earlier and proposal.idempotency_key:  # The body is the same, and its files may have been erased since.
                 return earlier, False
-            proposal.attachments = attachments.entries_of(proposer.pk, submission.attachments)
+            predecessor = None if earlier else _predecessor(proposal)  # Proposals are locked before files.
+            proposal.attachments = attachments.entries_of(proposal.proposer_id, submission.attachments)
             if earlier:
                 supplement(earlier, proposal)
                 return earlier, False
-            check_pending_cap(proposer, config.tenant.config_version)
-            _store(proposal, config)
+            check_pending_cap(proposal.proposer, config.tenant.config_version)
+            _store(proposal, config, predecessor)
     except IntegrityError:
         # The same key arrived at the same moment for another subject, and so under another lock.
         if earlier := _repeat_of(proposal):
@@ -99,9 +117,13 @@ def _draft(proposer: Principal, kind: Kind, submission: Submission) -> Proposal:
 
 
 def _with_equal_payload(new: Proposal) -> Proposal | None:
-    """Of an edited or revised proposal the agent sees two payloads, and may send either again."""
+    """Of an edited or revised proposal the agent sees up to three payloads, and may send any of them again."""
+
+    def digests(row: Proposal) -> set[str]:
+        return {row.repeat_digest, *(digest([new.kind.name, each]) for each in (row.payload, row.original_payload))}
+
     near = [row for row in queries.possible_repeats(new) if row.kind_id == new.kind_id]
-    equal = [row for row in near if new.repeat_digest in (row.repeat_digest, digest([new.kind.name, row.payload]))]
+    equal = [row for row in near if new.repeat_digest in digests(row)]
     return min(equal, key=lambda row: row.created_at, default=None)
 
 
@@ -110,7 +132,7 @@ def _repeat_of(new: Proposal) -> Proposal | None:
         return _with_equal_payload(new)
     earlier = queries.with_same_idempotency_key(new)
     if earlier and earlier.request_digest != new.request_digest:
-        raise Invalid([("Idempotency-Key", f"It was used for another body, which became proposal {earlier.pk}.")])
+        raise KeyReused([("Idempotency-Key", f"It was used for another body, which became proposal {earlier.pk}.")])
     return earlier
 
 
@@ -124,8 +146,7 @@ def _predecessor(new: Proposal) -> Proposal | None:
     return earlier
 
 
-def _store(proposal: Proposal, config: TenantConfig) -> None:
-    earlier = _predecessor(proposal)
+def _store(proposal: Proposal, config: TenantConfig, earlier: Proposal | None) -> None:
     proposal.created_at = timezone.now()  # Under the lock, so that "older" means "committed earlier".
     proposal.expires_at = proposal.created_at + proposal.lifetime
     assessment = assess(proposal, config, entering=True, may_be_automatic=True)

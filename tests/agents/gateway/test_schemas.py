@@ -7,7 +7,7 @@ from tests.support.fake_mcp import BY_ID, structured
 from tests.support.gateway import TOKEN, call, listed, new_trace, reconfigure_crm, run_of
 from tests.support.live import free_port
 
-WRONG = {"id": 5}
+WRONG = {"id": 5.5}
 
 
 def test_bad_arguments_are_named_and_get_one_more_try(gate, crm):
@@ -23,7 +23,7 @@ def test_two_in_a_row_close_that_tool_for_that_run_alone(gate, crm):
     trace = new_trace()
     assert call(gate, "crm__add_note", WRONG, trace).code == "bad_arguments"
     assert not call(gate, "crm__find", None, trace).code
-    assert "5 is not of type 'string'" in call(gate, "crm__add_note", WRONG, trace).output
+    assert '5.5 is not of type "string"' in call(gate, "crm__add_note", WRONG, trace).output
     assert {call(gate, "crm__add_note", None, trace, agent=who).code for who in ("bot", "other-bot")} == {"tool_closed"}
     assert not call(gate, "crm__add_note", None, new_trace()).code
     assert crm.called() == ["find", "add_note"]
@@ -85,8 +85,8 @@ def test_a_schema_is_read_in_its_own_dialect_and_fetches_nothing(gate, crm, hook
     crm.tools["find"]["inputSchema"] = draft_7 | {"properties": {"id": {"items": [{"type": "string"}]}}}
     crm.tools["add_note"]["inputSchema"] = {"type": "object", "properties": {"id": {"$ref": f"{hook.url}/id.json"}}}
     crm.tools["delete"]["inputSchema"] = {"type": "object", "properties": {"id": {"type": "text"}}}
-    assert [call(gate, "crm__find", {"id": [item]}).code for item in ("a", 1)] == ["", "bad_arguments"]
-    assert [call(gate, name).code for name in ("crm__add_note", "crm__delete")] == ["bad_arguments", "bad_schema"]
+    assert [call(gate, "crm__find", {"id": [item]}).code for item in ("a", 1.5)] == ["", "bad_arguments"]
+    assert [call(gate, name).code for name in ("crm__add_note", "crm__delete")] == ["bad_schema"] * 2
     assert (hook.requests, crm.called()) == ([], ["find"])
 
 
