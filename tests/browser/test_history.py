@@ -12,10 +12,6 @@ FITS = """(control) => {
 }"""
 
 
-def in_hungarian(page):
-    page.set_extra_http_headers({"Accept-Language": "hu"})
-
-
 def exported(page):
     page.locator(".search summary").press("Enter")
     with page.expect_download() as download:
@@ -50,7 +46,9 @@ def test_a_paid_sum_leads_to_an_export_that_adds_up_to_it(shop, visit, person):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_no_filter_is_clipped_in_hungarian(shop, visit, width):
     shop.submit()
-    page = visit(f"{shop.url}history/", width=width, before=in_hungarian)
+    page = visit(f"{shop.url}history/", width=width)
+    page.set_extra_http_headers({"Accept-Language": "hu"})
+    page.reload()
     expect(page.locator("h1")).to_have_text("Előzmények")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     controls = page.locator(".search :is(select, [type=date])").all()
