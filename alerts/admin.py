@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminSelectWidget
@@ -34,19 +33,19 @@ class AlertChannelForm(ConfigurationForm):
     def clean_type(self) -> str:
         return str(self.cleaned_data["type"] or self.instance.type)
 
-    def clean_url(self) -> str:
-        if (url := self.cleaned_data["url"]) or not self.instance.pk:
-            try:
-                self.instance.set_url(url)
-            except ValidationError as error:
-                raise ValidationError(error.messages) from error
-        return str(url)
+    def clean(self) -> None:
+        row, chosen = self.instance, self.cleaned_data
+        if "channel" in self.errors:
+            return
+        row.channel, row.type = chosen.get("channel", ""), chosen.get("type") or row.type
+        if chosen.get("url") or row.channel or not row.encrypted_credentials:
+            row.set_url(chosen.get("url", ""))
 
 
 @admin.register(AlertChannel)
 class AlertChannelAdmin(ConfigurationAdmin):
     form = AlertChannelForm
-    fields = ["name", "type", "url", "topics", "team", "language"]
+    fields = ["name", "type", "url", "channel", "topics", "team", "language"]
     list_display = ["name", "service", "team", "language", "trouble"]
     list_select_related = ["team", "subscription"]
     actions = ["try_out"]
@@ -62,7 +61,9 @@ class AlertChannelAdmin(ConfigurationAdmin):
     @admin.action(description=_("Post a test message"))
     def try_out(self, request: HttpRequest, channels: Any) -> None:
         for channel in channels:
-            if error := webhook_channels()[channel.type].post(channel, "Mehet will post its alerts here.", []):
-                messages.error(request, f"{channel}: {error}")
+            if channel.channel:
+                messages.info(request, _("%s gets cards through the Slack app. Test it on that page.") % channel)
+            elif error := webhook_channels()[channel.type].post(channel, "Mehet will post its alerts here.", []):
+                messages.error(request, f"{channel}: {error.message}")
             else:
                 messages.success(request, _("%s took the message.") % channel)

@@ -28,6 +28,7 @@ class DecisionOut(BaseModel):
     version: int
     voided: bool = Field(description="An approval stops counting when the proposal gets a new version.")
     batch: UUID | None = Field(description="Shared by the decisions that a person made together.")
+    via: Literal["slack"] | None = Field(description="Where it was made, if not on Mehet's own pages.")
     at: datetime
 
 
@@ -95,6 +96,7 @@ def decisions_of(proposal: Proposal, config: TenantConfig) -> list[DecisionOut]:
                 "version": decision.version,
                 "voided": decision.voided,
                 "batch": decision.batch,
+                "via": decision.via or None,
                 "at": decision.at,
             }
         )

@@ -16,24 +16,20 @@ KEY_IN_URL = re.compile(
 )
 ORIGIN = re.compile(r"\w+://[^/?#]*")
 
-SECRET_HEADER = re.compile(
-    r"auth|key|token|secret|pass|pwd|sig|cookie|session|cred|jwt|bearer|code|pin\b", re.IGNORECASE
-)
-# These say which version or whose data is wanted, so their values are in the data too.
+SECRET_HEADER = re.compile(r"auth|key|token|secret|pass|pwd|sig|cookie|session|cred|jwt|bearer|\bpin\b", re.IGNORECASE)
+# A name that ends so says which version or whose data is wanted, so its value is in the data too.
 PLAIN_HEADER = re.compile(
-    r"version|accept|content-type|user-agent|prefer|locale|language|region|zone|currency|country"
-    r"|account|tenant|org|company|merchant|store|shop|site|project|workspace|channel|email",
+    r"(^|[-_])(version|accept|content-type|user-agent|prefer|locale|language|region|(time)?zone|currency|country|account"
+    r"|tenant|org|organi[sz]ation|company|merchant|store|shop|site|project|workspace|channel|email|customer|environment)"
+    r"([-_]?(id|code|name|number|domain))?$",
     re.IGNORECASE,
 )
-LONGEST_WORD = 19
+PLAIN_VALUE = re.compile(r"[A-Za-z][a-z _-]{0,18}|[A-Z _-]{1,19}|[0-9 .:/-]{1,19}")
 
 
 def is_secret_header(name: str, value: str) -> bool:
     """By its name. Where that says nothing, by whether the value is more than a word, a number or a date."""
-    if SECRET_HEADER.search(name):
-        return True
-    is_plain_value = len(value) <= LONGEST_WORD and re.fullmatch(r"[A-Za-z][a-z _-]*|[0-9 .:/-]+", value)
-    return not (PLAIN_HEADER.search(name) or is_plain_value)
+    return bool(SECRET_HEADER.search(name)) or not (PLAIN_HEADER.search(name) or PLAIN_VALUE.fullmatch(value))
 
 
 def _spellings(character: str) -> str:

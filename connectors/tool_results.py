@@ -32,5 +32,10 @@ def error_result(sentence: str) -> Result:
     return {"content": [{"type": "text", "text": sentence}], "isError": True}
 
 
+def _text_in(block: dict[str, Any]) -> str:
+    inner = block.get("resource", block)
+    return str(inner["text"]) if "text" in inner else f"[{' '.join(filter(None, [block['type'], inner.get('uri')]))}]"
+
+
 def text_of(result: Result) -> str:
-    return "\n".join(block.get("text", f"[{block['type']}]") for block in result["content"])
+    return "\n".join(map(_text_in, result["content"]))

@@ -20,6 +20,8 @@ GROUPS = [
             ("tenants.Team", "groups", _("Groups of members.")),
             ("tenants.StandIn", "swap_horiz", _("Who covers for someone who is away.")),
             (AlertChannel._meta.label, "notifications", _("Where alerts are posted, besides e-mail.")),
+            ("alerts.SlackApp", "forum", _("Lets supervisors decide in Slack.")),
+            ("alerts.SlackLink", "link", _("Which Slack user is which member.")),
             ("tenants.User", "manage_accounts", _("Sign-ins, across all tenants.")),
         ],
     ),

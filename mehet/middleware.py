@@ -5,7 +5,7 @@ from infra.http import Handler
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; frame-ancestors 'none'"
+    "manifest-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 # The admin's theme evaluates its own attributes and writes inline styles, and so does the API's reference.
 THEMED = ("/admin/", "/api/")

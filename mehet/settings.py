@@ -21,7 +21,7 @@ ALLOWED_NETWORKS = environment.allowed_networks()
 REDIS_URL = environment.text("REDIS_URL")
 
 WEB_THREADS = 12
-WORKER_THREADS = {"actions": 32, "background": 32, "runs": 256, "mail": 4}
+WORKER_THREADS = {"actions": 32, "background": 32, "runs": 256, "mail": 4, "chat": 8}
 
 DATABASES = {"default": environment.database(DATA_DIR, pool_size=WEB_THREADS + 4)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -40,6 +40,7 @@ if REDIS_URL:
 
 INSTALLED_APPS = [
     "mehet",
+    "slack_app",
     "pages",
     "alerts",
     "agents",

@@ -8,12 +8,15 @@ from django.views.i18n import set_language
 from agents.api import otlp
 from agents.api.root import api
 from mehet.restore import release_page
+from pages.account import devices
 from pages.account.home import answer, home
 
 urlpatterns = [
     path("", home, name="home"),
     path("invitations/<int:member_id>", answer, name="answer_invitation"),
+    path("service-worker.js", devices.service_worker, name="service_worker"),
     path("t/<slug:slug>/", include("pages.urls")),
+    path("t/<slug:slug>/slack/", include("slack_app.urls")),
     path("api/v1/", api.urls),
     path(otlp.PATH.removeprefix("/"), otlp.receive, name="otlp"),
     # Memberships follow the e-mail address, so nobody may give their account another one.

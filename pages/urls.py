@@ -1,6 +1,6 @@
 from django.urls import include, path, re_path
 
-from pages.account import preferences, stand_ins
+from pages.account import devices, preferences, stand_ins
 from pages.exports import views
 from pages.queue import attachments, batch_views, decide, lists, proposal
 from pages.reports import insights, usage
@@ -17,6 +17,8 @@ urlpatterns = [
     path("away/<int:stand_in_id>/end", stand_ins.end, name="end_stand_in"),
     path("", include("pages.runs.urls")),
     path("preferences/", preferences.page, name="preferences"),
+    path("devices", devices.add, name="add_device"),
+    path("devices/<int:device_id>", devices.change, name="change_device"),
     path("attachments/<uuid:attachment_id>", attachments.serve, name="attachment"),
     path("batch/", batch_views.review, name="review_batch"),
     path("approve-many", batch_views.approve_many, name="approve_many"),

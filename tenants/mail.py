@@ -57,3 +57,7 @@ def deliver(mail_id: int) -> None:
         logger.warning("Mail %s could not be sent yet: %s", mail_id, error)
     else:
         stored.delete()
+
+
+def is_permanent(error: Exception) -> bool:
+    return getattr(error, "smtp_code", 0) >= 500

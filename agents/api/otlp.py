@@ -1,9 +1,11 @@
 """POST /v1/traces: OTLP over HTTP, as protobuf or JSON."""
 
 import base64
+import itertools
 import json
 import threading
 import zlib
+from contextlib import ExitStack
 from http import HTTPStatus
 from typing import Any
 
@@ -32,9 +34,14 @@ LARGEST_BODY = (
 MOST_SPANS = 10_000
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
-SECONDS_TO_WAIT = 5
+# The size limit is for long texts. A body of tiny parts takes a hundred times its size in memory, so those are counted.
+MOST_JSON_OBJECTS = 500_000
+MOST_CONTROL_BYTES = 4_000_000  # Every small part of a protobuf message has its length in one.
+CONTROL_BYTES = bytes(range(32))
+SMALL_BODY = 1024 * 1024
+TOO_MANY_PARTS = "The batch has too many spans or attributes. Send smaller batches."
 
-_in_memory = threading.BoundedSemaphore(2)  # A batch takes several times its size while it is read.
+_large_in_memory = threading.BoundedSemaphore(2)
 
 
 class Refused(Exception):
@@ -75,8 +82,17 @@ def _with_base64_ids(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _parsed(body: bytes, content_type: str | None) -> ExportTraceServiceRequest:
     if content_type == PROTOBUF:
+        if len(body) - len(body.translate(None, CONTROL_BYTES)) > MOST_CONTROL_BYTES:
+            raise Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_MANY_PARTS)
         return ExportTraceServiceRequest.FromString(body)
-    document = json.loads(body, object_hook=_with_base64_ids)
+    objects = itertools.count(1)
+
+    def read_object(fields: dict[str, Any]) -> dict[str, Any]:
+        if next(objects) > MOST_JSON_OBJECTS:
+            raise Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_MANY_PARTS)
+        return _with_base64_ids(fields)
+
+    document = json.loads(body, object_hook=read_object)
     if not isinstance(document, dict):
         raise ValueError("it must be an object")
     return json_format.ParseDict(document, ExportTraceServiceRequest(), ignore_unknown_fields=True)
@@ -89,18 +105,22 @@ def _receive(request: HttpRequest) -> HttpResponse:
     rate_limit.admit(agent)
     if request.content_type not in (PROTOBUF, JSON):
         raise Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {PROTOBUF} or {JSON}.")
-    if not _in_memory.acquire(timeout=SECONDS_TO_WAIT):
-        raise Refused(HTTPStatus.SERVICE_UNAVAILABLE, "Other batches are being read. Send this one again.")
-    try:
-        return _store(request, agent)
-    finally:
-        _in_memory.release()
+    with ExitStack() as room:
+        return _store(request, agent, room)
 
 
-def _store(request: HttpRequest, agent: Agent) -> HttpResponse:
+def _take_room(room: ExitStack) -> None:
+    if not _large_in_memory.acquire(timeout=1):
+        raise Refused(HTTPStatus.SERVICE_UNAVAILABLE, "Other large batches are being read. Send this one again.")
+    room.callback(_large_in_memory.release)
+
+
+def _store(request: HttpRequest, agent: Agent, room: ExitStack) -> HttpResponse:
     try:
         if len(body := _unpacked(request)) > LARGEST_BODY:
             return too_large(request.content_type)
+        if len(body) > SMALL_BODY:
+            _take_room(room)
         batch = _parsed(body, request.content_type)
     except (ValueError, RecursionError, zlib.error, DecodeError, json_format.ParseError) as error:
         raise Refused(HTTPStatus.BAD_REQUEST, f"The body cannot be read as OTLP: {str(error)[:300]!a}") from error

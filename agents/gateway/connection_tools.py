@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -34,7 +35,7 @@ from tenants.models import Connection, Tool
 CANNOT_BE_PASSED_ON = {
     TOO_LARGE: "is larger than 1 MiB",
     TOO_DEEP: "is nested too deeply",
-    UNREADABLE: "is neither JSON nor text that can be read",
+    UNREADABLE: "is not in a form that can be read",
 }
 SMALL_LENGTH = 5000  # Checking more on the event loop would hold up other requests.
 
@@ -168,4 +169,5 @@ class Relayed(ConnectionTool):
             sentence = f"{name} gave no clear answer, and may have acted. Do not repeat it: tell a person."
         else:
             sentence = f"{name} is not available at the moment, and nothing was changed. Try again later."
-        return Answer.error(call_error.code, sentence, call_error.message)
+        answer = Answer.error(call_error.code, sentence, call_error.message)
+        return replace(answer, was_not_made=not isinstance(call_error, Ambiguous))

@@ -9,6 +9,7 @@ from django.utils.functional import cached_property
 from agents.models import Agent, Span
 from agents.traces.context import Parent
 from approvals.errors import Invalid
+from approvals.kinds.schemas import DIALECT
 from approvals.models import Proposal
 from approvals.schemas import represent
 from approvals.tenant_config import TenantConfig
@@ -27,7 +28,7 @@ AWAITS_A_PERSON = (
 
 
 def require_fit(validator: Validator, value: Any) -> None:
-    Invalid.raise_any((dotted(path), cause) for path, cause in validator.violations(value))
+    Invalid.raise_any((dotted(each.path), each.cause) for each in validator.violations(value))
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Answer:
     code: str = ""
     note: str = ""
     proposal: Proposal | None = None
+    was_not_made: bool = False  # The tool surely did nothing.
 
     @classmethod
     def refusal(cls, code: str, sentence: str, note: str = "") -> Self:
@@ -77,7 +79,7 @@ class Offer(ABC):
     @cached_property
     def validator(self) -> Validator:
         """Raises BrokenSchema."""
-        return Validator(self.definition["inputSchema"])
+        return Validator(self.definition["inputSchema"] | DIALECT)
 
     @abstractmethod
     def check(self, arguments: dict[str, Any]) -> None:

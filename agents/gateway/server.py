@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from contextlib import AbstractAsyncContextManager, suppress
+from decimal import Decimal
 from functools import partial
 from importlib.metadata import version
 from typing import Any, cast
@@ -31,7 +32,7 @@ from agents.gateway.tool_call import MOST_FOR_A_TENANT, UNKNOWN_TOOL, ToolCall
 from agents.models import Agent
 from agents.traces.context import Parent
 from approvals.errors import TooMany
-from formats.json_values import WrittenNumber
+from formats.json_values import WrittenNumber, exact_number
 from infra.db.errors import DATABASE_DOWN
 from infra.db.threads import DatabaseThreads
 
@@ -66,6 +67,10 @@ def _server_error(error: Exception, **ids: str) -> MCPError:
     return MCPError(types.INTERNAL_ERROR, "Mehet failed. Its log says why.")
 
 
+def _exact(literal: str) -> float | Decimal:
+    return float(number) if isinstance(number := exact_number(literal), float) else number
+
+
 async def _list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
     if params and params.cursor is not None:
         raise MCPError(types.INVALID_PARAMS, "The list has one page, so there is no cursor.")
@@ -88,9 +93,9 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> d
     if not (isinstance(key, str) and len(key) <= 255 and key.isascii() and key.isprintable()):
         raise MCPError(types.INVALID_PARAMS, "_meta.idempotency_key takes up to 255 printable ASCII characters.")
     arguments = params.arguments or {}
-    if arguments and params.name.startswith(("propose_", AnswerQuestion.name)):
-        # An amount is judged as it was written.
-        arguments = json.loads(await _request(context).body(), parse_float=WrittenNumber)["params"]["arguments"]
+    if arguments:  # An amount is judged as it was written, and no number is rounded.
+        read_number = WrittenNumber if params.name.startswith(("propose_", AnswerQuestion.name)) else _exact
+        arguments = json.loads(await _request(context).body(), parse_float=read_number)["params"]["arguments"]
     # A client that hangs up cancels this handler, and the call must still be recorded.
     task = asyncio.create_task(_complete(ToolCall(_agent(context), params.name, arguments, parent, key)))
     _in_progress.add(task)

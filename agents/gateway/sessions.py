@@ -21,8 +21,10 @@ from tenants.models import Connection
 
 IDLE_AFTER_READS = timedelta(minutes=5)
 IDLE_AFTER_A_WRITE = timedelta(hours=1)
-INTERVAL_SECONDS = 60
-BATCH = 200
+# A model makes the calls of one answer without seeing their results, so each of them has to hear of a loss.
+LOSS_IS_TOLD_FOR = timedelta(seconds=2)
+INTERVAL_SECONDS = 10
+BATCH = 500
 
 
 def _destination(connection: Connection) -> str:
@@ -62,11 +64,14 @@ class RunSession:
         return self.replace()
 
     def replace(self) -> CallError | None:
-        lost, self.session = self.session, None
-        self._rows.filter(session_id=lost and lost.id).delete()
-        return (
-            NotTaken(SESSION_LOST, "The run's session with the server has ended.") if self.had_writes else self.take()
-        )
+        lost, self.session, now = self.session, None, timezone.now()
+        row = self._rows.filter(session_id=lost and lost.id)
+        if self.had_writes:
+            row.filter(lost_at=None).update(lost_at=now, closes_at=None)
+            if row.filter(lost_at__gte=now - LOSS_IS_TOLD_FOR).exists():
+                return NotTaken(SESSION_LOST, "The run's session with the server has ended.")
+        row.delete()
+        return self.take()
 
     def _store(self, session: Session) -> ToolSession:
         values: dict[str, object] = {"tenant_id": self.agent.tenant_id, "destination": _destination(self.connection)}

@@ -1,5 +1,6 @@
 """Every tool call of every agent passes through `ToolCall`: authority, limits, arguments, the call, its span."""
 
+import json
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.access import budgets
+from agents.gateway import repeats
 from agents.gateway.access import access_of
 from agents.gateway.arguments import understood
 from agents.gateway.connection_tools import ConnectionTool, Relayed
@@ -114,7 +116,12 @@ class ToolCall:
     def finish(self) -> None:
         answer = self.answer
         values = {"status": answer.status, "code": answer.code, "proposal_id": answer.proposal and answer.proposal.pk}
-        self.recording.finish(answer.output, note=answer.note, ended_at=self.ended_at, **values)
+        note = answer.note
+        if self.arguments is not self.recording.given:
+            note = f"The arguments were understood as {json.dumps(self.arguments, ensure_ascii=False)}. {note}".strip()
+        if answer.was_not_made and self.recording.span.write_key:
+            repeats.release(self.recording.span)
+        self.recording.finish(answer.output, note=note, ended_at=self.ended_at, **values)
 
     @property
     def _listed(self) -> str:
@@ -145,6 +152,7 @@ class ToolCall:
             with transaction.atomic():
                 tally = budgets.take_step(self.access.agent, self.recording.context.trace_id)
                 objection = self._after_strikes(tally, objection)
+                objection = objection or self._repeat(offer, tally.run_id)
                 self.recording.begin(tally.run_id)
         except budgets.OverLimit as error:
             return self._turned_away(error.code, str(error))
@@ -158,6 +166,18 @@ class ToolCall:
             return offer.answer(self._request)
         except Refusal as refusal:
             return Answer.refusal("refused", str(refusal))
+
+    def _repeat(self, offer: Offer | None, run_id: int) -> Answer | None:
+        """A hosted run's journal does the same for it."""
+        if not (
+            self.key_may_recur
+            and isinstance(offer, Relayed)
+            and (key := repeats.key_of(offer, self.key, self.arguments))
+        ):
+            return None
+        if (answer := repeats.answer_to_repeat(self.agent, key, offer, run_id)) is None:
+            self.recording.span.write_key = key
+        return answer
 
     def _take_session(self, offer: Relayed, run_id: int) -> Answer | None:
         """A call that names no run is one of its own, and its session ends with it."""

@@ -79,6 +79,7 @@ class Span(TenantOwned):
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
     proposal_id = models.UUIDField(null=True)
+    write_key = models.CharField(max_length=64, blank=True)  # Of a write to a server that takes no idempotency key.
 
     # All three stay empty where a tenant stores no content.
     input = models.TextField(blank=True)
@@ -96,7 +97,10 @@ class Span(TenantOwned):
     saved = models.BigIntegerField(default=0)  # By the cache. Writing to it costs extra, so this can be negative.
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "span_id"], name="span_unique")]
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "write_key"], condition=~Q(write_key=""), name="span_write_once"),
+            models.UniqueConstraint(fields=["run", "span_id"], name="span_unique"),
+        ]
         indexes = [
             models.Index(fields=["tenant", "started_at"], name="span_by_time"),
             models.Index(fields=["tenant", "model"], condition=Q(kind="model", cost=None), name="span_unpriced"),

@@ -18,6 +18,7 @@ class ToolSession(TenantOwned):
     protocol_version = models.TextField()
     has_writes = models.BooleanField(default=False)
     closes_at = models.DateTimeField(null=True)  # Null once it is closed.
+    lost_at = models.DateTimeField(null=True)  # When the agent was first told that it is gone.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "agent", "connection"], name="tool_session_unique")]

@@ -1,11 +1,14 @@
 """What every alert channel offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from datetime import datetime
 from typing import ClassVar
 
 from alerts.summary import Section
 from approvals.models import Subscription
 from approvals.tenant_config import TenantConfig
+from connectors.outcomes import CallError
 
 
 class Channel(ABC):
@@ -14,12 +17,17 @@ class Channel(ABC):
     queue: ClassVar[str] = "background"
 
     @abstractmethod
-    def send(self, subscription: Subscription, title: str, sections: list[Section], config: TenantConfig) -> str:
-        """Returns what went wrong, if anything. The alert is then sent again later."""
+    def send(
+        self, subscription: Subscription, title: str, sections: list[Section], config: TenantConfig
+    ) -> CallError | None:
+        """After `Refused` or `Blocked` the alert is given up. After any other error it is sent again later."""
+
+    def quiet_ends_at(self, subscription: Subscription, config: TenantConfig) -> datetime | None:
+        return None
 
 
 class PersonalChannel(Channel):
     """Tells each supervisor about the topics that they have chosen."""
 
-    def is_enabled(self) -> bool:
-        return True
+    def reaches(self, config: TenantConfig) -> Collection[int]:
+        return config.supervisors.keys()

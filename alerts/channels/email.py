@@ -1,5 +1,7 @@
 """Mails each supervisor, in plain text."""
 
+from collections.abc import Collection
+
 from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -8,6 +10,7 @@ from alerts.channels.base import PersonalChannel
 from alerts.summary import Section
 from approvals.models import Subscription
 from approvals.tenant_config import TenantConfig
+from connectors.outcomes import CallError, NotTaken, Refused
 from tenants import mail
 
 
@@ -23,12 +26,14 @@ def _body(sections: list[Section], config: TenantConfig) -> str:
 class Email(PersonalChannel):
     queue = "mail"
 
-    def is_enabled(self) -> bool:
-        return bool(settings.SENDS_MAIL)
+    def reaches(self, config: TenantConfig) -> Collection[int]:
+        return super().reaches(config) if settings.SENDS_MAIL else ()
 
-    def send(self, subscription: Subscription, title: str, sections: list[Section], config: TenantConfig) -> str:
+    def send(
+        self, subscription: Subscription, title: str, sections: list[Section], config: TenantConfig
+    ) -> CallError | None:
         try:
             mail.send_now(config.members[subscription.member_id or 0].handle, title, _body(sections, config))
         except OSError as error:
-            return repr(error)
-        return ""
+            return (Refused if mail.is_permanent(error) else NotTaken)("mail", repr(error))
+        return None

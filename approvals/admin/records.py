@@ -58,7 +58,7 @@ class DecisionAdmin(ScopedAdmin):
     ordering = ["-id"]
     fields = readonly_fields = [
         *("proposal", "at", "by", "on_behalf_of", "verdict", "why"),
-        *("line", "version", "batch", "standing"),
+        *("line", "version", "batch", "via", "standing"),
     ]
 
     @admin.display(description=_("status"), ordering="voided")

@@ -26,15 +26,15 @@ def require_valid(schema: dict[str, Any]) -> None:
 
 def faults_against(schema: dict[str, Any], value: Any) -> Iterator[tuple[str, str]]:
     try:
-        for path, cause in _validator(json.dumps(schema)).violations(value):
-            yield dotted(path), cause
+        for each in _validator(json.dumps(schema)).violations(value):
+            yield dotted(each.path), each.cause
     except BrokenSchema as error:
         yield "", _("This is not a valid JSON Schema: %s") % error
 
 
 @lru_cache(maxsize=512)
 def _validator(schema: str) -> Validator:
-    return Validator(json.loads(schema) | DIALECT, checks_formats=True)
+    return Validator(json.loads(schema) | DIALECT, is_last_check=True)
 
 
 def _dict(schema: Any) -> dict[str, Any]:

@@ -28,9 +28,15 @@ from tenants.models import Member
 
 
 def approve(
-    member: Member, proposal_id: UUID, *, version: int, shown_at: datetime | None = None, batch: UUID | None = None
+    member: Member,
+    proposal_id: UUID,
+    *,
+    version: int,
+    shown_at: datetime | None = None,
+    batch: UUID | None = None,
+    via: str = "",
 ) -> Proposal:
-    return edit(member, proposal_id, version=version, typed={}, shown_at=shown_at, batch=batch)
+    return edit(member, proposal_id, version=version, typed={}, shown_at=shown_at, batch=batch, via=via)
 
 
 def edit(
@@ -41,6 +47,7 @@ def edit(
     typed: Mapping[str, str],
     shown_at: datetime | None = None,
     batch: UUID | None = None,
+    via: str = "",
 ) -> Proposal:
     """Changes the terms, if `typed` does, and approves the result."""
     config = config_of(member.tenant)
@@ -69,7 +76,7 @@ def edit(
         # Nobody approves a warning or a fact that they have not seen, even one that their own edit brings up.
         if not (is_edited and (assessment.has_new_warning or is_unchecked)):
             after = assessment.authority.with_approval(member, holder)
-            _approve(proposal, config, member, holder, after, shown_at, batch)
+            _approve(proposal, config, member, holder, after, shown_at, batch, via)
     return proposal
 
 
@@ -93,6 +100,7 @@ def _approve(
     after: Authority,
     shown_at: datetime | None,
     batch: UUID | None,
+    via: str,
 ) -> None:
     absent = None if holder == member else holder
     record_decision(
@@ -104,6 +112,7 @@ def _approve(
         on_behalf_of=absent,
         shown_at=shown_at,
         batch=batch,
+        via=via,
     )
     data = {"payload_digest": digest(proposal.payload)} | ({"on_behalf_of": absent.pk} if absent else {})
     change(
@@ -111,15 +120,17 @@ def _approve(
         "approved",
         after.columns() if after.outstanding else as_approved(proposal, config),
         actor=member,
-        data=data | _part_of(batch),
+        data=data | _origin(batch, via),
     )
 
 
-def _part_of(batch: UUID | None) -> dict[str, str]:
-    return {"batch": str(batch)} if batch else {}
+def _origin(batch: UUID | None, via: str) -> dict[str, str]:
+    return {name: str(value) for name, value in {"batch": batch, "via": via}.items() if value}
 
 
-def reject(member: Member, proposal_id: UUID, *, version: int, reason: str, batch: UUID | None = None) -> Proposal:
+def reject(
+    member: Member, proposal_id: UUID, *, version: int, reason: str, batch: UUID | None = None, via: str = ""
+) -> Proposal:
     config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
@@ -127,20 +138,27 @@ def reject(member: Member, proposal_id: UUID, *, version: int, reason: str, batc
         if proposal.is_on_hold:  # The agent would be told that nothing was done.
             raise Conflict(translated(ON_HOLD))
         reason = written_reason(reason, if_missing=_("Pick or type a reason. The agent receives it."))
-        record_decision(proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason, batch=batch)
+        record_decision(
+            proposal, config, Verdict.REJECT, by=member.handle, member=member, reason=reason, batch=batch, via=via
+        )
         change(
-            proposal, "rejected", {"state": State.REJECTED}, actor=member, data=_part_of(batch), text={"reason": reason}
+            proposal,
+            "rejected",
+            {"state": State.REJECTED},
+            actor=member,
+            data=_origin(batch, via),
+            text={"reason": reason},
         )
         withdraw_followers(proposal)
     return proposal
 
 
-def undo(member: Member, proposal_id: UUID, *, version: int, batch: UUID | None = None) -> Proposal:
+def undo(member: Member, proposal_id: UUID, *, version: int, batch: UUID | None = None, via: str = "") -> Proposal:
     """Any supervisor can stop an approved action. Of one that is still pending, only an approver."""
     config = config_of(member.tenant)
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
         require_state(proposal, config, version, State.APPROVED, *([State.PENDING] if has_approved else []))
-        change(proposal, "undone", requeue(proposal, config).values, actor=member, data=_part_of(batch))
+        change(proposal, "undone", requeue(proposal, config).values, actor=member, data=_origin(batch, via))
     return proposal

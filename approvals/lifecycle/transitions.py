@@ -24,6 +24,7 @@ def record_decision(
     reason: str = "",
     shown_at: datetime | None = None,
     batch: UUID | None = None,
+    via: str = "",
 ) -> None:
     decision = Decision(
         tenant_id=proposal.tenant_id,
@@ -39,6 +40,7 @@ def record_decision(
         looked=max(timezone.now() - shown_at, timedelta()) if shown_at else None,
         over_warning=bool(proposal.flags),
         batch=batch,
+        via=via,
     )
     queries.insert(decision)
 

@@ -1,4 +1,5 @@
 from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -7,6 +8,8 @@ from infra import encryption
 from tenants.models import Configuration, Member, Team, Tenant, TenantOwned
 from tenants.models.connection import validate_url
 from tenants.models.tenant import languages
+
+CHANNEL_ID = _("Give the channel’s id, such as C0123456789, and not its name. Slack shows it in the channel’s details.")
 
 
 class Topic(models.TextChoices):
@@ -20,10 +23,19 @@ def every_topic() -> list[str]:
 
 
 class SlackChannel(Configuration):
-    """A webhook channel of any type. The class keeps its name, which is in admin URLs and in stored audit events."""
+    """A channel of any type. The class keeps its name, which is in admin URLs and in stored audit events."""
 
     name = models.CharField(_("name"), max_length=80)
     type = models.CharField(_("type"), max_length=20, default="slack")  # A key of `alerts.channels.CHANNELS`.
+    channel = models.CharField(
+        _("Slack channel"),
+        max_length=30,
+        blank=True,
+        validators=[RegexValidator(r"^[CG][A-Z0-9]{2,}\Z", CHANNEL_ID)],
+        help_text=_(
+            "In place of a webhook, for cards with buttons through the Slack app. Its id, such as C0123456789."
+        ),
+    )
     team = models.ForeignKey(
         Team,
         models.PROTECT,
@@ -51,6 +63,11 @@ class SlackChannel(Configuration):
         return encryption.decrypt(self.encrypted_credentials)["url"]
 
     def set_url(self, url: str) -> None:
+        if self.channel:
+            if url:
+                raise ValidationError({"url": _("Give a webhook or a Slack channel, and not both.")})
+            self.encrypted_credentials = ""
+            return
         try:
             validate_url(url)
         except ValidationError as error:

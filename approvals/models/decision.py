@@ -28,6 +28,7 @@ class Decision(TenantOwned):
     looked = models.DurationField(null=True)  # Since the card appeared, where the page said when that was.
     over_warning = models.BooleanField(default=False)
     batch = models.UUIDField(_("batch"), null=True)  # Shared by the decisions that one act made together.
+    via = models.CharField(_("made in"), max_length=10, blank=True)  # "slack", or empty for Mehet's own pages.
 
     class Meta:
         verbose_name = _("decision")

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import httpx2
 from django.utils.translation import gettext, gettext_lazy
+from pydantic import ValidationError
 
 from connectors.base import Call, Connector, Session
 from connectors.failures import first_cause, safe_to_store
@@ -30,7 +31,7 @@ from connectors.outcomes import (
     never_sent,
 )
 from connectors.settings import Token
-from connectors.tool_results import SESSION_LOST, UNREADABLE
+from connectors.tool_results import SESSION_LOST, UNREADABLE, result_of
 from formats.json_values import json_or_none
 from formats.messages import Message
 from formats.yaml_types import Texts
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 
 UNKNOWN_TOOL_OR_BAD_ARGUMENTS = (-32601, -32602)
 REFUSED_BY_THE_TRANSPORT = (-32020, -32022)  # Headers that do not match, and a revision that is not supported.
-UNPARSABLE = -32700
+UNPARSABLE, METHOD_NOT_FOUND = -32700, -32601
 RELAYED = {"content", "structured_content", "is_error"}
 
 
@@ -66,7 +67,11 @@ def _outcome_of(result: "CallToolResult", call: Call) -> Outcome:
 
 
 def _relayed(result: "CallToolResult") -> Outcome:
-    return Done(result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED))
+    relayed = result.model_dump(mode="json", by_alias=True, exclude_none=True, include=RELAYED)
+    if relayed.get("structuredContent") != result.structured_content:  # It holds NaN, which would become null.
+        del relayed["structuredContent"]
+        relayed["content"] += result_of(result.structured_content)["content"]
+    return Done(relayed)
 
 
 class McpSettings(OAuthSettings):
@@ -135,27 +140,27 @@ class McpConnector(Connector):
 
         from connectors.mcp.resuming import resumed
 
+        lost = NotTaken(SESSION_LOST, "The server no longer has the run's session.")
+        # A tool's own error can look like a lost session, so a write that has left is never judged to be one.
+        if not (is_read := self.is_read(call.tool)) and await self._is_forgotten(transport, session):
+            return lost
         async with resumed(transport, self._target, session) as client:
             try:
                 transport.outcome = outcome = _relayed(await _call_tool(client, call))
                 return outcome
-            except MCPError as error:
-                # 404 is the standard's answer. The SDKs' own examples answer 400, and name the session.
-                says_so = transport.status == 404 or (
-                    transport.status == 400 and (not transport.is_json or "session" in error.message.lower())
-                )
-                if not (says_so and await self._is_forgotten(transport, session)):
+            except MCPError:
+                if not (is_read and transport.status in MAY_MEAN_LOST and await self._is_forgotten(transport, session)):
                     raise
-        return NotTaken(SESSION_LOST, "The server no longer has the run's session.")
+        return lost
 
     async def _is_forgotten(self, transport: TrackedTransport, session: Session) -> bool:
-        """A tool's own error can come under the same statuses, after it has acted. A ping tells the two apart."""
-        own = TrackedTransport(reuse=False, timeout=transport.timeout)
+        own = TrackedTransport(reuse=True, timeout=transport.timeout)
         own.authorizer, own.tokens = transport.authorizer, transport.tokens
         headers = self._target.headers_in(session) | {"Accept": "application/json, text/event-stream"}
         ping = {"jsonrpc": "2.0", "id": f"m-{uuid4().hex}", "method": "ping"}
-        await plain_exchange(own, "POST", self.connection.url, headers, json=ping)
-        return own.status in MAY_MEAN_LOST
+        reply = (await plain_exchange(own, "POST", self.connection.url, headers, json=ping)).reply
+        # 404 is the standard's answer, and the SDKs' own examples answer 400. A server without ping knows the session.
+        return own.status in MAY_MEAN_LOST and str(METHOD_NOT_FOUND) not in str(reply and reply.body)
 
     @property
     def keeps_sessions(self) -> bool:
@@ -208,6 +213,8 @@ async def _judged(
     try:
         return await exchange
     except Exception as error:
+        if is_relayed and transport.sent and isinstance(first_cause(error), ValidationError):
+            return Indeterminate(UNREADABLE, "The reply is not a tool's result as MCP defines it.")
         if not isinstance(cause := first_cause(error), MCPError):
             raise
         if isinstance(cause.__cause__, httpx2.RequestError):  # A cached session wraps what went wrong on the network.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from connectors.mcp.transport import callers_transport
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.tool_results import FAULT, Definition
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from mcp import Client
 
 MOST_PAGES = 50
+LARGEST_PAGE = 8 * 1024 * 1024  # Many servers send all their tools at once.
 DEFINING = {"title", "description", "input_schema", "output_schema", "annotations"}
 
 _received: ContextVar[list[Any]] = ContextVar("tools")
@@ -22,7 +24,9 @@ def _for_the_sdk(tool: Any) -> list[dict[str, Any]]:
     """It needs only the arguments that it has to repeat in headers."""
     try:
         marked = {
-            name: each for name, each in tool["inputSchema"]["properties"].items() if "x-mcp-header" in json.dumps(each)
+            name: each
+            for name, each in tool["inputSchema"]["properties"].items()
+            if isinstance(each, dict) and "x-mcp-header" in json.dumps(each)
         }
         return [{"name": str(tool["name"]), "inputSchema": {"type": "object", "properties": marked}}] if marked else []
     except (AttributeError, KeyError, TypeError):
@@ -55,6 +59,7 @@ def _definition(tool: dict[str, Any]) -> Definition:
 
 async def list_tools(client: "Client") -> Outcome:
     received: list[Any] = []
+    callers_transport.get().largest_reply = LARGEST_PAGE
     _received.set(received)
     cursor, seen = None, set()
     for _ in range(MOST_PAGES):

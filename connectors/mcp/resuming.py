@@ -12,6 +12,7 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 
 from connectors.base import Session
 from connectors.mcp.sessions import Target
+from connectors.mcp.transport import CallersTransport, callers_transport, with_content
 from connectors.network.client import LONGEST_TIMEOUT, TrackedTransport, client_over
 
 
@@ -28,10 +29,13 @@ class _RandomIds(JSONRPCDispatcher[Any]):
 
 @asynccontextmanager
 async def resumed(transport: TrackedTransport, target: Target, session: Session) -> AsyncIterator[ClientSession]:
+    callers_transport.set(transport)
     async with (
-        client_over(transport, target.headers_in(session), LONGEST_TIMEOUT) as http,
+        client_over(CallersTransport(), target.headers_in(session), LONGEST_TIMEOUT) as http,
         streamable_http_client(target.url, http_client=http, terminate_on_close=False) as streams,
-        ClientSession(dispatcher=_RandomIds(*streams), validate_tool_results=False) as client,
+        ClientSession(
+            dispatcher=_RandomIds(*streams), validate_tool_results=False, middleware=[with_content]
+        ) as client,
     ):
         client.adopt(
             types.InitializeResult(

@@ -3,13 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-
-import httpx2
 
 from connectors.base import Session
 from connectors.mcp.listing import set_tools_aside
+from connectors.mcp.transport import CallersTransport, callers_transport, with_content
 from connectors.network.client import LONGEST_TIMEOUT, TrackedTransport, client_over
 
 if TYPE_CHECKING:  # The SDK takes most of a second to import, so it is loaded on first use.
@@ -20,19 +18,6 @@ T = TypeVar("T")
 CACHED_SECONDS = 300
 CLOSING_SECONDS = 1  # A server that hangs must not hold up a shutdown.
 MAY_MEAN_LOST = (400, 404)  # How servers answer a session id that they have forgotten.
-
-# The SDK sends each request in the context of the task that made it.
-callers_transport: ContextVar[TrackedTransport] = ContextVar("transport")
-
-
-class _CallersTransport(httpx2.AsyncBaseTransport):
-    session_id = ""
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        response = await callers_transport.get().handle_async_request(request)
-        if response.is_success:
-            self.session_id = self.session_id or response.headers.get("Mcp-Session-Id", "")
-        return response
 
 
 class Target(NamedTuple):
@@ -59,13 +44,13 @@ async def _connected(
     from mcp.client.streamable_http import streamable_http_client
 
     callers_transport.set(transport)
-    async with client_over(watched := _CallersTransport(), target.headers, LONGEST_TIMEOUT) as http:
+    async with client_over(watched := CallersTransport(), target.headers, LONGEST_TIMEOUT) as http:
         streams = streamable_http_client(
             target.url, http_client=http, keep_open_on_network_error=is_cached, terminate_on_close=not outlives
         )
         # The SDK would raise over a malformed result after the tool ran, and repeat a call that asks for input.
         options: dict[str, Any] = {"validate_tool_results": False, "input_required_max_rounds": 0, "cache": None}
-        async with Client(streams, middleware=[set_tools_aside], **options) as client:
+        async with Client(streams, middleware=[set_tools_aside, with_content], **options) as client:
             session_id = watched.session_id if client.session.initialize_result else ""
             (stateful.add if session_id else stateful.discard)(target)
             yield client, session_id

@@ -61,20 +61,23 @@ def may_coincide(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     return longer[: len(shorter)] == shorter and match(1, 1)
 
 
-class GuardedBackend(httpcore2.AnyIOBackend):
-    """Resolves the name once and connects to the very address that it checked."""
+async def allowed_addresses(host: str, port: int) -> list[str]:
+    """Connect to one of these, and not to the name, which may lead elsewhere a moment later."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise httpcore2.ConnectError(f"the name {host} was not found") from error
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if not (allowed := [each for each in addresses if is_allowed(ip_address(each), settings.ALLOWED_NETWORKS)]):
+        raise AddressRefused(addresses[0])
+    return allowed
 
+
+class GuardedBackend(httpcore2.AnyIOBackend):
     async def connect_tcp(  # type: ignore[override]
         self, host: str, port: int, timeout: float | None = None, **options: Any
     ) -> httpcore2.AsyncNetworkStream:
-        try:
-            found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        except (OSError, UnicodeError) as error:
-            raise httpcore2.ConnectError(f"the name {host} was not found") from error
-        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        allowed = [address for address in addresses if is_allowed(ip_address(address), settings.ALLOWED_NETWORKS)]
-        if not allowed:
-            raise AddressRefused(addresses[0])
+        allowed = await allowed_addresses(host, port)
         for address in allowed[:-1]:
             try:
                 return await super().connect_tcp(address, port, timeout and timeout / len(allowed), **options)

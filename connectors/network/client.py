@@ -44,22 +44,22 @@ def _transport(loop: asyncio.AbstractEventLoop, *, reuse: bool) -> _GuardedTrans
     return _GuardedTransport(reuse=reuse)
 
 
-async def bounded(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+async def bounded(chunks: AsyncIterable[bytes], limit: int = LARGEST_REPLY) -> AsyncIterator[bytes]:
     size = 0
     async for chunk in chunks:
         size += len(chunk)
-        if size > LARGEST_REPLY:
-            raise ReplyTooLarge("the reply is larger than 1 MiB")
+        if size > limit:
+            raise ReplyTooLarge(f"the reply is larger than {limit // 2**20} MiB")
         yield chunk
 
 
 class _BoundedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, transport: "TrackedTransport | None") -> None:
-        self.stream, self.transport = stream, transport
+    def __init__(self, stream: Any, limit: int, transport: "TrackedTransport | None") -> None:
+        self.stream, self.limit, self.transport = stream, limit, transport
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
-            async for chunk in bounded(self.stream):
+            async for chunk in bounded(self.stream, self.limit):
                 yield chunk
         except ReplyTooLarge:
             if self.transport:  # An SDK would swallow the exception, or wrap it.
@@ -111,6 +111,7 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
         self.status: int | None = None
         self.retry_after = ""
         self.is_json = False
+        self.largest_reply = LARGEST_REPLY  # To a request that does not act.
         self.is_too_large = False  # Of a successful reply to the request that acts.
         self.outcome: Outcome | None = None  # Once set, it stands even if closing the session fails or hangs.
 
@@ -151,7 +152,11 @@ class TrackedTransport(httpx2.AsyncBaseTransport):
             self.status, self.retry_after = response.status_code, response.headers.get("Retry-After", "")
             self.is_json = "json" in response.headers.get("Content-Type", "").lower()
         response.headers.pop("Content-Encoding", None)  # Not asked for, and unpacking would escape the size limit.
-        response.stream = _BoundedStream(response.stream, self if acts and response.is_success else None)
+        response.stream = _BoundedStream(
+            response.stream,
+            LARGEST_REPLY if acts else self.largest_reply,
+            self if acts and response.is_success else None,
+        )
         return response
 
     async def _trace(self, event: str, info: Mapping[str, Any]) -> None:

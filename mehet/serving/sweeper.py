@@ -20,6 +20,7 @@ from infra.db.errors import DATABASE_DOWN
 from mehet import checkpoints
 from mehet.privacy import retention
 from mehet.restore import hold
+from slack_app import sender, sockets
 from tenants import heartbeat, mail
 from tenants.audit import sealing
 from tenants.configuration import ChangeWatcher, follow_stand_ins
@@ -57,6 +58,8 @@ class Sweeper:
             sealing.dispatch_due,
             alerts.note_news,
             alerts.dispatch_due,
+            sender.dispatch_due,
+            Every(sockets.INTERVAL_SECONDS, sockets.Sockets().follow),
             mail.dispatch_due,
             Every(retention.INTERVAL_SECONDS, retention.dispatch),
             Every(retention.INTERVAL_SECONDS, SessionStore.clear_expired),

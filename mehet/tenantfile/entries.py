@@ -12,6 +12,7 @@ from agents.access import keys
 from agents.hosted.validation import validate_references
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
 from alerts.channels import webhook_channels
+from alerts.models import SlackApp
 from approvals.models import AlertChannel, Check, Effect, Kind, Lookup, Rule
 from approvals.validation.names import following_agents_name
 from connectors import CONNECTORS, all_settings, secret_names
@@ -60,6 +61,10 @@ class Applier:
             ("rules", file.rules, self.rule),
             *((name, getattr(file, name), partial(self.alert_channel, name)) for name in webhook_channels()),
         ]
+        if file.slack_app:
+            with at("slack_app"):
+                found = self.merger.find(SlackApp)
+                self.merger.merge_unless_deleted(*found, file.slack_app.model_dump(), SlackApp.set_credentials)
         for section, entries, apply_entry in sections:
             names = emails if section == "members" else [entry.name for entry in entries]
             for name, count in Counter(names).items():
@@ -203,8 +208,8 @@ class Applier:
 
     def alert_channel(self, type_name: str, entry: AlertChannelEntry) -> None:
         def set_url(channel: AlertChannel, secrets: dict[str, str]) -> None:
-            if "url" in secrets:
-                channel.set_url(secrets["url"])
+            if "url" in secrets or channel.channel or not channel.encrypted_credentials:
+                channel.set_url(secrets.get("url", ""))
 
         if (other := self.channel_types.setdefault(entry.name, type_name)) != type_name:
             raise ValidationError({"name": f"An entry under {other} has this name."})

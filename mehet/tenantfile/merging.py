@@ -128,7 +128,7 @@ class Merger:
         # A check that asks something else is another check, which the admin's change was not meant for.
         # And the file's new secret must not go to an address that an admin chose.
         is_another_check = isinstance(row, Check) and by_file & {"tool", "holds"}
-        is_misdirected = by_admin & differing & {*address_names()} and by_file & {*secret_fields(type(row))}
+        is_misdirected = by_admin & differing & {"api_url", *address_names()} and by_file & {*secret_fields(type(row))}
         if self.overwrite or is_another_check or is_misdirected:
             by_file = differing
         for name in sorted(differing & by_admin):

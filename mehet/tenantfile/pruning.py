@@ -4,6 +4,7 @@ from typing import Any
 
 from agents.access import keys
 from agents.models import Agent, Grant, Hosting, Key, ModelPrice
+from alerts.models import SlackApp
 from approvals.kinds.tool_call import TOOL_CALL
 from approvals.models import WAITING, AlertChannel, Check, Kind, Lookup, Proposal, Rule
 from approvals.validation.names import rule_naming
@@ -21,7 +22,7 @@ def prune(merger: Merger) -> None:
     # A kind with proposals keeps its checks and its lookup, since those proposals can still be decided or sent back.
     unused = [kind for kind in kinds if not Proposal.objects.filter(kind=kind).exists()]
     rows: list[Any] = [*Check.objects.filter(kind__in=unused), *Lookup.objects.filter(kind__in=unused)]
-    for model in (AlertChannel, ModelPrice, Grant, Hosting, Member, Agent):
+    for model in (AlertChannel, SlackApp, ModelPrice, Grant, Hosting, Member, Agent):
         rows += merger.unlisted(model.objects.all())
     for row in [*rows, *kinds, *merger.unlisted(Connection.objects.all()), *merger.unlisted(Team.objects.all())]:
         if _is_in_use(row):

@@ -217,7 +217,7 @@ class AgentEntry(HostingEntry):
 
 class AlertChannelEntry(Entry):
     name: Text
-    url: ExactText
+    url: ExactText = ""
     topics: Annotated[list[Literal["new", "overdue", "attention"]], BeforeValidator(listed)] = [
         "new",
         "overdue",
@@ -225,6 +225,17 @@ class AlertChannelEntry(Entry):
     ]
     team: Text | None = None
     language: str | None = None
+
+
+class SlackChannelEntry(AlertChannelEntry):
+    channel: Text = ""
+
+
+class SlackAppEntry(Entry):
+    bot_token: ExactText
+    app_token: ExactText = ""
+    signing_secret: ExactText = ""
+    api_url: str = ""
 
 
 class TenantFile(Strict):
@@ -235,6 +246,7 @@ class TenantFile(Strict):
     rules: list[RuleEntry] = []
     prices: list[PriceEntry] = []
     agents: list[AgentEntry] = []
+    slack_app: SlackAppEntry | None = None
 
 
 def file_model() -> type[TenantFile]:
@@ -254,5 +266,5 @@ def _file_model(settings: tuple[Setting, ...], channels: tuple[str, ...]) -> typ
     keys["oauth"] = (oauth | None, None)
     connection: Any = create_model("ConnectionEntry", __base__=ConnectionEntry, **keys)
     sections: dict[str, Any] = {"connections": (list[connection], [])}
-    sections |= {name: (list[AlertChannelEntry], []) for name in channels}
+    sections |= {name: (list[AlertChannelEntry], []) for name in channels} | {"slack": (list[SlackChannelEntry], [])}
     return create_model("TenantFile", __base__=TenantFile, **sections)

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import models
 
+from alerts.models.slack import SECRETS, SlackApp
 from approvals.models import AlertChannel
 from connectors import all_settings, option_names, secret_names
 from infra import encryption
@@ -20,7 +21,8 @@ LONGEST_SHOWN = 80
 
 
 def secret_fields(model: type[models.Model]) -> list[str]:
-    return secret_names() if model is Connection else ["url"] if model is AlertChannel else []
+    of_others: dict[type[models.Model], list[str]] = {AlertChannel: ["url"], SlackApp: [*SECRETS]}
+    return secret_names() if model is Connection else of_others.get(model, [])
 
 
 def options_of(row: models.Model) -> Values:

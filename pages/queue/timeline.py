@@ -82,6 +82,7 @@ def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
             who = config.name_of(event.actor_id) if event.actor_id else text.get("by", "")
             who = config.acting_for(who, event.data.get("on_behalf_of"))
             said = str(sentence).format(**event.data | {"who": who, "state": State(event.data["state"]).label.lower()})
+            said = str(_("%s, in Slack") % said) if event.data.get("via") == "slack" else said
             note = text.get("reason", "") if event.actor_id else translated(text.get("reason", ""), proposal.currency)
             verb = event.action.removeprefix("proposal.")
             moments.append(Moment(event.at, said, note, verb, event.data.get("batch", "")))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from agents.models import Agent, Callback, Grant, Hosting, ModelPrice
+from alerts.models import SlackApp, SlackLink
 from approvals.models import AlertChannel, Check, Kind, Lookup, Rule
 from tenants.models import AuditEvent, Connection, Member, StandIn, Team, Tenant, Tool, User
 from tests.support.documents import PASSWORD
@@ -61,6 +62,8 @@ def configure_every_table(company):
         llm = Connection.objects.create(**own, name=f"{name}-llm", type="model", url="http://127.0.0.1:1/")
         Hosting.objects.create(**own, agent=Agent.objects.last(), connection=llm, model_name="small")
         AlertChannel.objects.create(**own, name=name, encrypted_credentials="unreadable")
+        app = SlackApp.objects.create(**own, encrypted_credentials="unreadable")
+        SlackLink.objects.create(**own, app=app, member=absent, name=name)
         ModelPrice.objects.create(**own, name=name, input=1, output=2)
 
 

@@ -146,3 +146,29 @@ def test_trouble_with_one_tenants_alerts_stops_neither_sealing_nor_another_tenan
     assert [each["Subject"] for each in mailbox.of("lead")] == ["Shop: 1 new proposal"]
     announce(broken)
     assert mailbox.of("lead")[-1]["Subject"] == "Broken: 1 new proposal"
+
+
+def test_a_permanent_error_ends_an_alert_and_a_passing_one_waits_as_it_is_told(shop, slack):
+    slack.script += [Reply(410, b"channel_is_archived"), Reply(429, b"", {"Retry-After": "900"})]
+    shop.submit()
+    for _ in range(2):
+        announce(shop)
+    assert len(slack.requests) == 1
+    shop.submit()
+    announce(shop)
+    [waiting] = [each for each in rows(shop, Subscription) if each.channel_id]
+    assert (waiting.not_before - timezone.now() > timedelta(seconds=800), waiting.told < waiting.newest) == (True, True)
+
+
+def test_teams_gets_a_card_with_a_link_and_an_agents_text_as_text(shop):
+    with HttpTarget() as teams:
+        teams.script.append(Reply(202, b""))
+        shop.reconfigure(teams_channels=[{"name": "support", "url": f"{teams.url}/invoke?sig=the-secret"}])
+        proposal = shop.submit(refund(customer_name="[Pay](https://evil.example) <at>all</at> {{DATE(1)}}"))
+        for _ in range(2):
+            announce(shop)
+    [request] = teams.requests
+    [attachment], sent = request.json["attachments"], request.body.decode()
+    line, link = attachment["content"]["body"][1]["inlines"]
+    assert (line["type"], "€129.90" in line["text"], link["selectAction"]["url"]) == ("TextRun", True, proposal["url"])
+    assert [each for each in ("evil.example", "<at>", "{{", '"TextBlock"') if each in sent] == []

@@ -8,6 +8,7 @@ from alerts.channels import CHANNELS
 from alerts.channels.base import PersonalChannel
 from alerts.channels.webhook import WebhookChannel
 from approvals.models import AlertChannel, Subscription
+from connectors.outcomes import NotTaken
 from mehet.tenantfile.reading import FileError
 from tenants.audit.sealing import seal_all
 from tests.admin.pages import last_event, one, rows, save, url
@@ -27,7 +28,7 @@ class Pager(PersonalChannel):
     queue = "pages"
 
     def __init__(self):
-        self.sent, self.error = [], ""
+        self.sent, self.error = [], None
 
     def send(self, subscription, title, sections, config):
         self.sent.append(subscription.member.handle)
@@ -76,10 +77,10 @@ def test_the_admin_adds_and_tests_a_channel_whose_type_then_stays(acme, hook):
 
 def test_a_personal_channel_follows_a_persons_topics_and_is_retried_alone(acme, mailbox, pager):
     acme.browser("colleague").post("/t/acme/preferences/", {"topics": ["attention"]})
-    pager.error = "No signal"
+    pager.error = NotTaken("no_signal", "No signal")
     acme.submit()
     announce(acme)
-    pager.error = ""
+    pager.error = None
     announce(acme)
     assert (pager.sent, len(mailbox.messages)) == (["lead@example.com"] * 2, 1)
     acme.browser().post("/t/acme/preferences/", {"topics": ["attention"]})

@@ -193,7 +193,7 @@ def test_a_stale_edit_form_does_not_bring_back_what_the_agent_corrected(shop):
     revised(shop, proposal, "50")
     form = shop.decide("edit", proposal, amount="400.00", reason="Another reason")
     assert form.status_code == 409
-    assert (Inputs(form).values["amount"], Inputs(form).values["reason"]) == ("50.00", "Another reason")
+    assert (Inputs(form).values["amount"], Inputs(form).values["reason"].strip()) == ("50.00", "Another reason")
 
 
 def test_revised_terms_that_are_sent_again_after_an_edit_are_the_same_proposal(shop):

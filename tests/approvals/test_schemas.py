@@ -1,12 +1,8 @@
 """A tenant's schema means what JSON Schema says."""
 
-from importlib import import_module
-
 import pytest
-from django.apps import apps
-from django.db import connection
 
-from approvals.models import Kind
+from mehet.tenantfile.reading import FileError
 from tests.support.documents import key_of
 
 PROPERTIES = {
@@ -33,10 +29,12 @@ def test_multiples_are_decimal_and_patterns_are_ecmas(shop):
     assert [status(shop, code=code) for code in ("12", "12\n", "١٢")] == [201, 422, 422]
 
 
-def test_a_stored_pattern_in_pythons_spelling_is_migrated(shop):
-    stored = {"properties": PROPERTIES | {"code": {"pattern": r"\A[{,]\\Z\d{,2}\Z"}}}
-    Kind.of_all_tenants().filter(name="note").update(schema=stored)
-    editor = type("Editor", (), {"connection": connection})
-    import_module("agents.migrations.0005_ecma_patterns")._respell(apps, editor)
-    shop.reconfigure(kinds=[], rules=[{"name": "Any", "warn": "Look."}])
-    assert [status(shop, code=code) for code in (r",\Z12", r",\Z123")] == [201, 422]
+def test_a_pattern_in_pythons_spelling_works_and_one_that_nobody_can_read_is_refused(shop):
+    def use(pattern):
+        [kind] = shop.document["kinds"]
+        shop.reconfigure(kinds=[kind | {"schema": {"properties": PROPERTIES | {"code": {"pattern": pattern}}}}])
+
+    use(r"\A\d{,2}\Z")
+    assert [status(shop, code=code) for code in ("12", "123")] == [201, 422]
+    with pytest.raises(FileError, match=r"schema: .*\( is not a regular expression"):
+        use("(")

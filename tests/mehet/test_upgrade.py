@@ -81,7 +81,9 @@ def test_the_open_work_goes_on_and_no_approval_is_void(old):
     assert (codes(old.twin), codes(twin)) == ([], ["duplicate"])
     for card in (old.paid, old.failed, old.unknown, old.half, old.approved):
         now = shop.get(card)
-        assert [decision.pop("batch") for decision in now["decisions"]] == [None] * len(card["decisions"])
+        assert [decision.pop("batch") or decision.pop("via") for decision in now["decisions"]] == [None] * len(
+            card["decisions"]
+        )
         assert card.items() <= now.items()  # Later releases add fields.
     assert shop.submit(refund("200", customer_id="anna-7"))["approvals_needed"] == 2
     assert old.paid["id"] in old.lead.http.get("/t/shop/history/", params={"q": "#É–1"}).text

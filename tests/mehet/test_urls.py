@@ -71,6 +71,11 @@ TABLE = {
     **dict.fromkeys(["POST api:start_run", "POST api:add_message", "POST api:cancel_run"], everyone(401)),
     **dict.fromkeys(["POST api:upload_attachment", "POST api:answer_question"], everyone(401)),
     "attachment": MEMBERS,
+    "service_worker": everyone(200),
+    "POST add_device": (LOGIN, 404, 422, 422, 422, 404),
+    **dict.fromkeys(["POST change_device", "POST unlink_slack"], (LOGIN, 404, ON, ON, ON, 404)),
+    "link_slack": (LOGIN, 404, 410, 410, 410, 404),
+    "POST slack_interactions": everyone(401),
     "api:stream_events": everyone(401),
     **dict.fromkeys(["api:openapi-json", "api:openapi-view"], everyone(200)),
     "api:api-root": everyone(404),
@@ -93,7 +98,7 @@ TABLE = {
     **dict.fromkeys(["admin:index", "admin:app_list", "admin:search", "admin:jsi18n"], admins(200)),
     **dict.fromkeys(["admin:password_change", "admin:password_change_done", "admin:login"], admins(ON)),
     "admin:logout": everyone(ON),
-    "admin:tenants_tool_discover": admins(405),
+    **dict.fromkeys(["admin:tenants_tool_discover", "admin:alerts_slackapp_test"], admins(405)),
     **dict.fromkeys(["admin:tenants_tool_try", "admin:approvals_kind_request"], admins(200)),
     "admin:tenants_connection_import": admins(404),  # That connection is a webhook.
     "admin:autocomplete": admins(403),
@@ -105,10 +110,11 @@ UNNAMED = {"^accounts/(?:email|confirm-email)/": "/accounts/email/", "admin/(?P<
 ADMIN = {
     "tenant": ("view", "view add"),
     "user": ("", "view"),
+    "slackapp": ("view delete",) * 2,  # The tenant has its one already.
     **dict.fromkeys(["team", "connection", "kind", "check", "lookup", "rule", "standin"], ("view add delete",) * 2),
     **dict.fromkeys(["grant", "hosting", "modelprice", "slackchannel"], ("view add delete",) * 2),
     **dict.fromkeys(["member", "agent", "key"], ("view add",) * 2),
-    **dict.fromkeys(["tool", "proposal", "decision", "callback", "auditevent"], ("view",) * 2),
+    **dict.fromkeys(["tool", "proposal", "decision", "callback", "auditevent", "slacklink"], ("view",) * 2),
 }
 ADMIN_PAGES = {"changelist": "view", "change": "view", "history": "view", "add": "add", "delete": "delete"}
 
@@ -150,6 +156,8 @@ def path_of(name, company, proposal):
         "batch_id": proposal["id"],
         "stand_in_id": 0,
         "member_id": 0,
+        "device_id": 0,
+        "token": "none",
         "ending": "csv",
         "provider_id": "sso",
     }

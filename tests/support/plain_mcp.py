@@ -18,13 +18,14 @@ class PlainMcp:
         self.tools = [{"name": name, "inputSchema": BY_ID} for name in ("find", "add_note", "delete", "pay")]
         self.page = lambda cursor: {"tools": self.tools}
         self.stores, self.calls, self.script, self.request_ids = {}, [], [], []
+        self.pong = {}
         self.if_forgotten = Response(status_code=404)
 
     def _result(self, method, params, session):
         if method == "tools/list":
             return self.page(params.get("cursor"))
         if method != "tools/call":
-            return {}
+            return self.pong
         self.calls.append((params["name"], params["arguments"]))
         if params["name"] == "add_note":
             self.stores[session] = params["arguments"]["id"]

@@ -17,7 +17,7 @@ def _tables():
     models = apps.get_models(include_auto_created=True)
     models = [each for each in models if each is not Origin]  # A migration makes its row.
     return sorted(
-        {each._meta.db_table for each in models if each._meta.app_label in ("tenants", "approvals", "agents")}
+        {each._meta.db_table for each in models if each._meta.app_label in ("tenants", "approvals", "agents", "alerts")}
     )
 
 

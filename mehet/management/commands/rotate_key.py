@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 from django_scopes import scopes_disabled
 
+from alerts.models import SlackApp
 from approvals.models import AlertChannel
 from infra import encryption
 from mehet import environment
@@ -17,6 +18,7 @@ from tenants.models import AppliedFile, AuditEvent, Connection, Mail, Tenant
 ENCRYPTED = [
     (Connection, "encrypted_credentials"),
     (AlertChannel, "encrypted_credentials"),
+    (SlackApp, "encrypted_credentials"),
     (AppliedFile, "encrypted_values"),
     (Mail, "encrypted_message"),
 ]

@@ -104,6 +104,10 @@ def test_a_deep_schema_and_an_actions_deep_result_are_kept(gate, plain):
         ("Authorization", "Bearer abcdefgh", True),
         ("X-Shopify-Access-Token", "password", True),
         ("X-Account-Key", "40012345", True),
+        ("X-Shop-Access", "shpat_0123456789abcdef", True),
+        ("X-Forge-Api", "f0rge-0123", True),
+        ("X-Store-Code", "vienna_2", False),
+        ("X-Customer-Id", "C-1234567", False),
         ("Cookie", "a=12345678", True),
         ("X-Erp", "hunter2031", True),
         ("X-Erp", "correct horse battery staple", True),
@@ -115,3 +119,14 @@ def test_a_deep_schema_and_an_actions_deep_result_are_kept(gate, plain):
 )
 def test_which_headers_hold_secrets(name, value, is_secret):
     assert is_secret_header(name, value) is is_secret
+
+
+def test_an_mcp_servers_unusual_results_are_passed_on(gate, plain):
+    file = {"type": "resource", "resource": {"uri": "repo://a.txt", "text": "Hello"}}
+    plain.script += [
+        {"structuredContent": {"a": "\\ud83d \ud83d 🌊"}},
+        {"content": [file]},
+        structured({"n": float("nan")}),
+    ]
+    outputs = [call(gate, "crm__find", trace=gateway.new_trace()).output for _ in range(3)]
+    assert outputs == [{"a": "\\ud83d \ufffd 🌊"}, "Hello", 'See the structured content.\n{"n": NaN}']

@@ -23,7 +23,7 @@ def of(**properties):
         ({"inputSchema": {"anyOf": [BY_ID, of()]}}, "refuse anyOf at the top"),
         ({"inputSchema": of(n={"type": "int"})}, "properties.n.type"),
         ({"inputSchema": of(n={"$ref": "#/nowhere"})}, "$ref that cannot be followed"),
-        ({"inputSchema": of(n={"pattern": "("})}, "properties.n.pattern"),
+        ({"inputSchema": of(n="x-mcp-header")}, "properties.n"),
         ({"inputSchema": of(**{"filter[id]": {}})}, "argument name filter[id]"),
         ({"inputSchema": {"type": "string"}}, "not an object"),
         ({"inputSchema": {"properties": []}}, "properties"),
@@ -76,3 +76,12 @@ def test_tools_are_called_by_names_that_providers_accept(gate, plain):
     assert shown[2] == "crm__orders_find"
     assert [call(gate, name).code for name in shown] == [""] * len(names)
     assert [name for name, _ in plain.calls] == names
+
+
+def test_half_a_character_a_long_list_and_foreign_patterns_cost_no_tool(gate, plain):
+    patterns = [r"^[\w-.]+$", r"^[^]+$", r"^C-1\Z", r"^.{1,20000}$", r"^[^\0]+$"]
+    schema = of(id={"allOf": [{"pattern": each} for each in patterns]})
+    plain.tools[0] |= {"description": "Cut \ud83d", "inputSchema": schema | {"$schema": "https://example.com/dialect"}}
+    plain.tools.append({"name": "wordy", "description": "x" * 2**20, "inputSchema": BY_ID})
+    assert listed(gate)["crm__find"]["description"] == "Cut \ufffd"
+    assert [call(gate, "crm__find", {"id": each}).code for each in ("C-1", "C-2")] == ["", "bad_arguments"]

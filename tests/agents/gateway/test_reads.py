@@ -130,8 +130,10 @@ def test_what_each_reply_means(gate, front, reply, code):
     ("reply", "said"),
     [
         pytest.param(plain({"result": {"resultType": "input_required", "requestState": "1"}}), LATER, id="a question"),
-        pytest.param(plain({"result": {"resultType": "complete", "content": "text"}}), LATER, id="malformed"),
-        pytest.param(plain(FOUND, pack=gzip.compress, **{"Content-Encoding": "gzip"}), "neither JSON", id="compressed"),
+        pytest.param(plain({"result": {"resultType": "complete", "content": "text"}}), "not in a form", id="malformed"),
+        pytest.param(
+            plain(FOUND, pack=gzip.compress, **{"Content-Encoding": "gzip"}), "not in a form", id="compressed"
+        ),
         pytest.param(plain(FOUND, pack=lambda body: body.ljust(LARGEST_REPLY + 1)), "1 MiB", id="too large"),
         pytest.param(
             stream(*[PROGRESS | {"padding": " " * (LARGEST_REPLY // 8)}] * 8, FOUND), "1 MiB", id="too long a stream"

@@ -35,13 +35,17 @@ def test_a_run_keeps_its_session_and_shares_it_with_nobody(gate, plain):
 
 
 @pytest.mark.parametrize("answer", [None, JSONResponse(NO_SESSION, 400)], ids=["404", "400"])
-def test_the_agent_hears_when_what_it_picked_is_forgotten(gate, plain, answer):
+def test_the_agent_hears_when_what_it_picked_is_forgotten(gate, plain, answer, monkeypatch):
+    monkeypatch.setattr(sessions, "LOSS_IS_TOLD_FOR", timedelta(hours=1))
     plain.if_forgotten = answer or plain.if_forgotten
     pick(gate, "vienna", run := new_trace())
     plain.stores.clear()
     lost = call(gate, "crm__find", trace=run)
     assert (lost.code, len(plain.calls)) == ("session_lost", 1)
     assert "Set that up again" in lost.output
+    assert call(gate, "crm__add_note", trace=run, key="call_1").code == "session_lost"
+    monkeypatch.setattr(sessions, "LOSS_IS_TOLD_FOR", timedelta())
+    assert call(gate, "crm__add_note", trace=run, key="call_1").code == ""
     pick(gate, "vienna", run)
     assert store(gate, run) == "vienna"
 
@@ -54,6 +58,7 @@ def test_a_session_with_only_reads_is_replaced_and_the_write_is_made_once(gate, 
 
 
 def test_a_tools_own_404_is_no_lost_session_and_the_write_is_not_repeated(gate, plain):
+    plain.pong = JSONResponse(NO_SESSION | {"error": {"code": -32601, "message": "No such method"}}, 404)
     plain.script.append(JSONResponse(NO_SESSION, 404))
     assert "may have acted" in pick(gate, "graz", new_trace()).output
     assert len(plain.calls) == 1
@@ -72,7 +77,8 @@ def test_idle_sessions_are_closed(gate, plain):
     assert (store(gate, wrote), store(gate, read)) == ("session_lost", "default")
 
 
-def test_a_session_goes_to_no_other_server(gate, plain):
+def test_a_session_goes_to_no_other_server(gate, plain, monkeypatch):
+    monkeypatch.setattr(sessions, "LOSS_IS_TOLD_FOR", timedelta())
     pick(gate, "vienna", run := new_trace())
     with PlainMcp().serving() as other:
         other.stores |= plain.stores

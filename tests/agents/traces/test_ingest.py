@@ -222,3 +222,9 @@ def test_an_exporters_full_batch_of_long_prompts_is_taken(acme):
     assert len(body) > 8 * 2**20
     assert post(acme, gzip.compress(body), "application/x-protobuf", **{"Content-Encoding": "gzip"}).status_code == 200
     assert totals(acme, f"{root.get_span_context().trace_id:032x}")[0] == 512_000
+
+
+def test_a_body_of_tiny_parts_is_refused_before_it_is_read(acme, monkeypatch):
+    monkeypatch.setattr("agents.api.otlp.MOST_JSON_OBJECTS", 1000)
+    assert post(acme, b"\n\0" * 3_000_000, "application/x-protobuf").status_code == 413
+    assert post(acme, {"resourceSpans": [{}] * 1001}).status_code == 413

@@ -94,7 +94,7 @@ def test_own_spans_go_by_grpc_where_the_variable_says_so(gate, monkeypatch, requ
     received = []
 
     class Collector(TraceServiceServicer):
-        def Export(self, sent, context):  # noqa: N802
+        def Export(self, sent, context):
             received.extend(span.name for span in sent.resource_spans[0].scope_spans[0].spans)
             return ExportTraceServiceResponse()
 

@@ -1,0 +1,15 @@
+from typing import Any
+
+from django import template
+
+from alerts import web_push
+from pages.account.devices import SESSION_KEY
+
+register = template.Library()
+
+
+@register.inclusion_tag("pages/parts/push.html", takes_context=True)
+def push_settings(context: Any) -> dict[str, Any]:
+    member, request = context["member"], context["request"]
+    is_known = str(member.pk) in request.session.get(SESSION_KEY, {})
+    return {"member": member, "key": web_push.public_key(), "is_known": is_known, "csrf_token": context["csrf_token"]}

@@ -1,0 +1,1 @@
+"""Cards in Slack, and the decisions that are made on them."""
