@@ -17,6 +17,8 @@ env = environ.Env()
 
 SHORTEST_SECRET_KEY = 32
 LARGEST_LOG = 4 * 1024 * 1024  # Of SQLite's write-ahead log, before it is checkpointed.
+SMTPS_PORT = 465
+STARTTLS_PORTS = (25, 587)
 
 
 def text(name: str) -> str:
@@ -95,7 +97,25 @@ def _parsed_url(name: str, parse: Callable[[str], Any], default: str = "") -> di
 
 
 def mail() -> dict[str, Any]:
-    return _parsed_url("EMAIL_URL", env.email_url_config, "consolemail://")
+    """django-environ reads smtps as STARTTLS even on port 465, and would send a password over plain smtp."""
+    config = _parsed_url("EMAIL_URL", _mail_url_config, "consolemail://")
+    if not (scheme := urlsplit(text("EMAIL_URL")).scheme).startswith("smtp"):
+        return config
+    user, password = config["EMAIL_HOST_USER"] or "", config["EMAIL_HOST_PASSWORD"] or ""
+    if not config["EMAIL_HOST"] or not f"{user}{password}".isascii():  # smtplib can send no other characters.
+        raise ImproperlyConfigured("EMAIL_URL needs a host, and its user name and password must be ASCII.")
+    port = config["EMAIL_PORT"] or (SMTPS_PORT if scheme in ("smtps", "smtp+ssl") else 25)
+    starts_with_tls = bool(
+        port == SMTPS_PORT or config.get("EMAIL_USE_SSL") or (scheme == "smtps" and port not in STARTTLS_PORTS)
+    )
+    needs_starttls = not starts_with_tls and bool(password or scheme != "smtp" or config.get("EMAIL_USE_TLS"))
+    return config | {"EMAIL_PORT": port, "EMAIL_USE_SSL": starts_with_tls, "EMAIL_USE_TLS": needs_starttls}
+
+
+def _mail_url_config(url: str) -> Any:
+    if urlsplit(url).scheme not in env.EMAIL_SCHEMES:
+        raise ImproperlyConfigured("EMAIL_URL must look like smtps://user:password@mail.example.com:465.")
+    return env.email_url_config(url)
 
 
 def broker_url(redis_url: str) -> str:

@@ -47,6 +47,9 @@ def read(monkeypatch, tmp_path):
         ("DATABASE_URL", "db.example.com"),
         ("REDIS_URL", "redis://cache.example.com"),
         ("EMAIL_URL", "smtp://me:hunter2/x@mail.example.com"),
+        ("EMAIL_URL", "smtp://me:hunter2%C5%91@mail.example.com"),
+        ("EMAIL_URL", "hunter2:x@mail.example.com"),
+        ("EMAIL_URL", "smtps://"),
     ],
 )
 def test_a_variable_that_cannot_work_is_refused_by_name_without_quoting_a_password(read, name, value):
