@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --custom-compile-command "make requirements"
 SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
+OIDC_PROVIDER := .venv/oidc/node_modules/oidc-provider/lib/index.js
 CATALOG := locale/hu/LC_MESSAGES/django
 
 .PHONY: demo test examples conformance chaos bench lint screenshots messages requirements
@@ -10,7 +11,7 @@ demo: .venv/runs
 	$(BIN)/mehet demo $(if $(PORT),--port $(PORT))
 
 # With LIVE=1, also the tests that start servers and browsers.
-test: .venv/tests $(if $(shell command -v npm),$(SHOPIFY_SCHEMA))
+test: .venv/tests $(if $(shell command -v npm),$(SHOPIFY_SCHEMA) $(OIDC_PROVIDER))
 	$(BIN)/pytest -n 3 --dist loadfile $(if $(LIVE),,-m "not live") $(ARGS)
 
 examples: .venv/tests .venv/frameworks/installed .venv/servers/installed
@@ -65,6 +66,10 @@ $(BIN)/pip:
 $(SHOPIFY_SCHEMA): | .venv/tests
 	mkdir -p $(@D) && cd $(@D) && npm pack --silent @shopify/dev-mcp@1.16.0
 	cd $(@D) && tar xzf *.tgz --strip-components 3 package/dist/data/$(@F) && rm *.tgz
+
+# Later versions need Node.js 22, which Debian 12 lacks.
+$(OIDC_PROVIDER): | .venv/tests
+	npm install --silent --prefix .venv/oidc oidc-provider@8.8.1
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt

@@ -133,12 +133,15 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Mehet] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(BASE_URL).scheme
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_REAUTHENTICATION_TIMEOUT = 15 * 60  # A new member may have to install an authenticator app first.
 MFA_ADAPTER = "tenants.signin.adapters.MfaAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # Nobody chooses their own address.
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_TOTP_ISSUER = "Mehet"
 MFA_TOTP_TOLERANCE = 1
-SOCIALACCOUNT_ADAPTER = "tenants.signin.adapters.SocialAdapter"
-SOCIALACCOUNT_EMAIL_AUTHENTICATION = True
+SOCIALACCOUNT_ADAPTER = "tenants.signin.single_sign_on.SocialAdapter"
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": environment.identity_providers(), "OAUTH_PKCE_ENABLED": True}}
 # Throttling counts here, so that it holds across processes and while Redis is down.
 CACHES = {

@@ -1,8 +1,5 @@
-from allauth.socialaccount.providers.openid_connect import views as openid_connect
 from django.contrib import admin
-from django.urls import include, path, re_path
-from django.views.defaults import page_not_found
-from django.views.generic import RedirectView
+from django.urls import include, path
 from django.views.i18n import set_language
 
 from agents.api import otlp
@@ -16,17 +13,7 @@ urlpatterns = [
     path("t/<slug:slug>/", include("pages.urls")),
     path("api/v1/", api.urls),
     path(otlp.PATH.removeprefix("/"), otlp.receive, name="otlp"),
-    # Memberships follow the e-mail address, so nobody may give their account another one.
-    re_path(r"^accounts/(?:email|confirm-email)/", page_not_found, {"exception": None}),
-    path("accounts/", include("allauth.account.urls")),
-    path("accounts/2fa/", include("allauth.mfa.urls")),
-    path("accounts/oidc/<slug:provider_id>/login/", openid_connect.login, name="openid_connect_login"),
-    path("accounts/oidc/<slug:provider_id>/login/callback/", openid_connect.callback, name="openid_connect_callback"),
-    path(
-        "accounts/oidc/cancelled/",
-        RedirectView.as_view(pattern_name="account_login"),
-        name="socialaccount_login_cancelled",
-    ),
+    path("accounts/", include("tenants.signin.urls")),
     path("language", set_language, name="set_language"),
     path("admin/restored/", admin.site.admin_view(release_page.page), name="restored"),
     path("admin/", admin.site.urls),

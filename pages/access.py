@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from infra.db import sql
 from tenants.memberships import inside, memberships
 from tenants.models import Member
-from tenants.signin import second_factor
+from tenants.signin import requirements
 
 
 @lru_cache(maxsize=4096)
@@ -42,8 +42,8 @@ def member_view(
         if not found or (member := copy(_member(request.user.pk, *found[0]))) is None:
             raise Http404
         member.user = request.user
-        if member.tenant.require_totp and not second_factor.was_given(request.session, member.user_id):
-            return _by_way_of(second_factor.page_to_give_it(request), request, slug)
+        if page := requirements.page_for_member(request, member.tenant):
+            return _by_way_of(page, request, slug)
         with inside(member.tenant):
             return view(request, member, **kwargs)
 

@@ -18,6 +18,7 @@ class TenantsConfig(AppConfig):
     default = True
 
     def ready(self) -> None:
+        from allauth.account import signals as account
         from allauth.mfa import signals as mfa
 
         import tenants.tasks  # noqa: F401
@@ -27,15 +28,16 @@ class TenantsConfig(AppConfig):
         from tenants.models import Configuration, Connection, Tenant
         from tenants.models.tenant import validators
         from tenants.models.tool import validate_new_read_tools
-        from tenants.signin import second_factor
+        from tenants.signin import identities, second_factor
 
         validators[Connection] = [validate_new_read_tools]
         signals.post_migrate.connect(protect_audit_events, sender=self)
         signals.post_migrate.connect(create_cache_table, sender=self)
-        mfa.authenticator_added.connect(second_factor.note_code)
-        mfa.authenticator_used.connect(second_factor.note_code)
+        mfa.authenticator_added.connect(second_factor.note_use)
+        mfa.authenticator_used.connect(second_factor.note_use)
         mfa.authenticator_removed.connect(second_factor.note_removal)
         user_logged_in.connect(join_own_tenant)
+        account.user_logged_in.connect(identities.note_sign_in)
         signals.m2m_changed.connect(note_change)
         # A receiver for every model would make Django load each row that it deletes.
         for model in apps.get_models():

@@ -1,6 +1,8 @@
 """Mail about accounts. It is stored first, and sent by a pool of its own, so a dead server delays nothing else."""
 
 import logging
+import smtplib
+import ssl
 
 from django.core.mail import EmailMessage
 
@@ -27,6 +29,7 @@ def send_later(to: str, subject: str, body: str) -> None:
 
 
 def invite(member: Member) -> None:
+    Mail.objects.filter(invited=member, due_at=None).delete()
     _store(invited=member)
 
 
@@ -41,19 +44,40 @@ def send_now(to: str, subject: str, body: str) -> None:
     EmailMessage(" ".join(subject.split()), body, to=[to], headers={"Auto-Submitted": "auto-generated"}).send()
 
 
+def is_permanent(error: Exception) -> bool:
+    """Says whether sending the same message again cannot help until a person changes something."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _reply in error.recipients.values())
+    if isinstance(error, smtplib.SMTPResponseException):
+        return error.smtp_code >= 500
+    return isinstance(error, smtplib.SMTPNotSupportedError | ssl.SSLCertVerificationError)
+
+
+def _give_up(mail: Mail, cause: object) -> None:
+    """An invitation stays, so that the list of members can show that it did not arrive."""
+    logger.error("Mail %s was given up: %s", mail.pk, cause)
+    stored = Mail.objects.filter(pk=mail.pk)
+    if mail.invited:
+        stored.update(due_at=None)
+    else:
+        stored.delete()
+
+
 def deliver(mail_id: int) -> None:
     stored = Mail.objects.filter(pk=mail_id)
     if (mail := due(stored).select_related("invited__user", "invited__tenant").first()) is None:
         return
     if (delay := back_off(BACK_OFF_SECONDS, mail.attempts)) is None:
-        logger.error("Mail %s was given up", mail_id)
-        stored.delete()
+        _give_up(mail, "Every attempt failed.")
         return
     if not Lease(mail).take(delay, attempts=mail.attempts + 1):
         return
     try:
         send_now(**invitation(mail.invited) if mail.invited else encryption.decrypt(mail.encrypted_message))
     except (OSError, encryption.Unreadable) as error:
-        logger.warning("Mail %s could not be sent yet: %s", mail_id, error)
+        if is_permanent(error):
+            _give_up(mail, error)
+        else:
+            logger.warning("Mail %s could not be sent yet: %s", mail_id, error)
     else:
         stored.delete()

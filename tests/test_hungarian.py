@@ -17,6 +17,7 @@ from tests.approvals.support import answered
 from tests.pages.reading import words_in
 from tests.support.authenticator import code_of
 from tests.support.documents import PASSWORD, complaint_closure, contract_change, refund
+from tests.support.passkey import Passkey
 from tests.tenants.test_signin import send_mail
 
 FOLDER = Path(__file__).parents[1] / "locale/hu/LC_MESSAGES"
@@ -129,9 +130,11 @@ def test_the_account_pages_and_their_mail_never_address_anyone_informally(acme, 
     see(lead, "login/", login="lead@example.com", password=PASSWORD)
     see(lead, "password/change/", oldpassword="wrong", password1="a", password2="b")
     see(lead, "reauthenticate/", password=PASSWORD)
+    Passkey().add(lead)
     secret = see(lead, "2fa/totp/activate/").context["form"].secret
     see(lead, "2fa/totp/activate/", code=code_of(secret))
-    for path in ("", "totp/deactivate/", "recovery-codes/generate/", "reauthenticate/"):
+    passkey_pages = ("webauthn/add/", "webauthn/reauthenticate/")
+    for path in ("", "totp/deactivate/", "recovery-codes/generate/", "reauthenticate/", *passkey_pages):
         see(lead, f"2fa/{path}")
     for path in ("reauthenticate/", "password/reset/", "logout/"):
         see(lead, path)

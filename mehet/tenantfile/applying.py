@@ -18,6 +18,7 @@ from mehet.tenantfile.schema import TenantFile
 from mehet.tenantfile.values import values_of
 from tenants.audit import audit_log
 from tenants.models import Tenant
+from tenants.signin import lockout
 
 CONFLICTS = "The file and the admin disagree. Bring the file in line, or let it win with --overwrite."
 ALSO_OVERWRITTEN = "These are no conflicts, but --overwrite would undo them too:"
@@ -44,6 +45,8 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
     settings = file.tenant.model_dump() | {"name": file.tenant.name or file.tenant.slug}
     with transaction.atomic():
         stored = Tenant.objects.select_for_update(no_key=True).filter(slug=file.tenant.slug).first()
+        required_sso = bool(stored and stored.require_sso)
+        had_admin = bool(stored and lockout.has_admin_who_gets_in(stored))
         tenant = stored or _new_tenant(settings)
         with scope(tenant=tenant.pk):
             merger, before = Merger(tenant, overwrite=overwrite), TenantConfig(tenant)
@@ -55,6 +58,7 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
             if report.conflicts:
                 also = [ALSO_OVERWRITTEN, *report.kept] if report.kept else []
                 raise FileError("\n".join([CONFLICTS, *report.conflicts, *also]))
+            _check_single_sign_on(tenant, report, was_required=required_sso, had_admin=had_admin)
             merger.save_baseline()
             after = TenantConfig(tenant).rules.values()
         transaction.set_rollback(dry_run)
@@ -65,6 +69,15 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
         tenant.refresh_from_db()
         follow_configuration_of(tenant)
     return tenant, report
+
+
+def _check_single_sign_on(tenant: Tenant, report: Report, *, was_required: bool, had_admin: bool) -> None:
+    """A new tenant may require it from the start, because no admin has a way in to lose."""
+    is_new_requirement = tenant.require_sso and not was_required
+    if cause := (is_new_requirement and lockout.missing_provider()) or (had_admin and lockout.risk(tenant)):
+        raise FileError(f"tenant: require_sso: {cause}")
+    if is_new_requirement and (newcomers := lockout.newcomers(tenant)):
+        report.effects.append(newcomers)
 
 
 def _new_tenant(settings: dict[str, Any]) -> Tenant:

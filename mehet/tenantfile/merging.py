@@ -37,7 +37,7 @@ class Report:
     kept: list[str] = field(default_factory=list)  # Where the admin's setting differs from the file's, and stays.
     overwritten: list[str] = field(default_factory=list)  # Where it differs too, and gives way.
     conflicts: list[str] = field(default_factory=list)
-    effects: list[str] = field(default_factory=list)  # On proposals that wait.
+    effects: list[str] = field(default_factory=list)  # On proposals that wait, and on who can sign in.
 
 
 def _named(row: Model) -> str:

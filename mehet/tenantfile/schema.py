@@ -44,7 +44,7 @@ class Entry(Strict):
 
 
 class TenantEntry(Entry):
-    never_empty = ("require_totp",)
+    never_empty = ("require_totp", "require_sso")
 
     slug: Text
     name: Text | None = None
@@ -53,6 +53,7 @@ class TenantEntry(Entry):
     language: str = "en"
     store_content: bool = True
     require_totp: bool = False
+    require_sso: bool = False
     retention_days: Whole | None = None
 
 

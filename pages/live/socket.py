@@ -16,7 +16,7 @@ from pages.live import broadcast
 from tenants.configuration import tenant_group
 from tenants.memberships import memberships
 from tenants.models import Member
-from tenants.signin import second_factor
+from tenants.signin import requirements
 
 SHORTEST_PAUSE = 0.2
 MOST_UNSENT = 200  # A page that falls further behind is cut off, and catches up when it is back.
@@ -32,9 +32,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
     def _member(self) -> Member | None:
         scope: Any = self.scope
         member = memberships(scope["user"].pk).filter(tenant__slug=scope["url_route"]["kwargs"]["slug"]).first()
-        if member and member.tenant.require_totp and not second_factor.was_given(scope["session"], member.user_id):
-            return None
-        return member
+        return member if member and requirements.are_met(scope["session"], member.user_id, member.tenant) else None
 
     async def connect(self) -> None:
         if (member := await self._member()) is None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from allauth.mfa.models import Authenticator
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
@@ -19,15 +19,35 @@ from tenants.admin.forms import AdminForm
 from tenants.admin.scope import SESSION_KEY, AdminRequest
 from tenants.audit import audit_log
 from tenants.configuration import note_change
+from tenants.memberships import memberships
 from tenants.models import Member, Tenant, User
+from tenants.signin import lockout, provider
 
 
 def is_operator(request: HttpRequest) -> bool:
     return bool(getattr(request.user, "is_superuser", False))
 
 
+class TenantForm(AdminForm):
+    def clean_require_sso(self) -> bool:
+        is_required: bool = self.cleaned_data["require_sso"]
+        if not is_required or self.instance.require_sso:
+            return is_required
+        tenant, user = Tenant(pk=self.instance.pk, require_sso=True), self.request.user
+        if cause := lockout.missing_provider():
+            raise ValidationError(cause)
+        is_member = memberships(user.pk).filter(tenant=tenant.pk).exists()
+        if is_member and not provider.was_used(self.request.session, user.pk):
+            advice = _("You could lock yourself out. Sign out, sign in with %s, and then switch this on.")
+            raise ValidationError(advice % provider.name())
+        if cause := lockout.risk(tenant):
+            raise ValidationError(cause)
+        return True
+
+
 @admin.register(Tenant)
 class TenantAdmin(AuditedAdmin):
+    form = TenantForm
     list_display = ["name", "slug", "timezone", "undo_seconds", status("is_paused", _("Paused"))]
     actions = [switch("is_paused", True, _("Pause actions")), switch("is_paused", False, _("Resume actions"))]
     view_on_site = False
@@ -51,16 +71,25 @@ class TenantAdmin(AuditedAdmin):
     def save_model(self, request: AdminRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
         request.session[SESSION_KEY] = obj.slug
+        if obj.require_sso and "require_sso" in form.changed_data and (newcomers := lockout.newcomers(obj)):
+            messages.warning(request, newcomers)
 
 
 class AccountForm(AdminForm):
     new_password = secret_field(_("New password"), _("Setting one also lets other tenants add this account."))
     forget_totp = forms.BooleanField(
-        label=_("Remove the authenticator app"),
+        label=_("Remove the authenticator app and passkeys"),
         help_text=_("For a lost phone."),
         required=False,
         widget=UnfoldBooleanSwitchWidget,
     )
+    forget_identity = forms.BooleanField(
+        label=_("Unlink single sign-on"),
+        help_text=_("For a person who has a new user at the identity provider. Their next sign-in links that one."),
+        required=False,
+        widget=UnfoldBooleanSwitchWidget,
+    )
+    is_being_shared = False
 
     def clean(self) -> None:
         user = self.instance
@@ -69,16 +98,33 @@ class AccountForm(AdminForm):
                 set_password(user, password)
             except ValidationError as error:
                 raise ValidationError({"new_password": error.messages}) from error
-            user.confined_to = None
+            self.is_being_shared, user.confined_to = user.confined_to_id is not None, None
         if user.confined_to and self.cleaned_data.get("is_superuser"):
             raise ValidationError({"new_password": _("A tenant's admin knows the present one. Set another.")})
+
+
+def _remove_passkeys(user: User) -> None:
+    factors = Authenticator.objects.filter(user=user)
+    factors.filter(type=Authenticator.Type.WEBAUTHN).delete()
+    if not factors.filter(type=Authenticator.Type.TOTP).exists():
+        factors.delete()  # Recovery codes mean nothing alone.
 
 
 @admin.register(User)
 class AccountAdmin(EditableAdmin):
     form = AccountForm
-    fields = ["email", "new_password", "forget_totp", "is_active", "is_superuser", "confined_to", "last_login"]
-    readonly_fields = ["email", "confined_to", "last_login"]
+    fields = [
+        "email",
+        "new_password",
+        "forget_totp",
+        "linked_to",
+        "forget_identity",
+        "is_active",
+        "is_superuser",
+        "confined_to",
+        "last_login",
+    ]
+    readonly_fields = ["email", "linked_to", "confined_to", "last_login"]
     list_display = ["email", "is_active", "operator", "last_login"]
     search_fields = ["email"]
     ordering = ["email"]
@@ -90,6 +136,10 @@ class AccountAdmin(EditableAdmin):
     def operator(self, user: User) -> Any:
         """The usual icon would put a red cross on every ordinary account."""
         return _("Yes") if user.is_superuser else _("No")
+
+    @admin.display(description=_("single sign-on"))
+    def linked_to(self, user: User) -> str:
+        return ", ".join(each.issuer for each in user.identities.all()) or "-"
 
     def form_state(self, row: Any) -> audit_log.Snapshot:
         stored = super().form_state(row)
@@ -104,10 +154,14 @@ class AccountAdmin(EditableAdmin):
         return (Member.objects.filter(user=row).first() if hasattr(request, "tenant") else None) or row
 
     def save_model(self, request: AdminRequest, obj: User, form: Any, change: bool) -> None:
-        obj.sign_outs += form.cleaned_data["forget_totp"]
+        obj.sign_outs += form.cleaned_data["forget_totp"] or form.cleaned_data["forget_identity"]
         super().save_model(request, obj, form, change)
         if form.cleaned_data["forget_totp"]:
             Authenticator.objects.filter(user=obj).delete()
+        if form.is_being_shared:  # The admin who knew the password may have added one, and it signs in by itself.
+            _remove_passkeys(obj)
+        if form.cleaned_data["forget_identity"]:
+            obj.identities.all().delete()
         if obj == request.user:
             update_session_auth_hash(request, obj)
         if not form.changed_data:

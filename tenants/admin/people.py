@@ -4,6 +4,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.text import capfirst
@@ -19,7 +20,8 @@ from tenants.admin.fields import PairsField, secret_field
 from tenants.admin.forms import ConfigurationForm
 from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
-from tenants.models import Member, StandIn, Team, User
+from tenants.models import Mail, Member, StandIn, Team, User
+from tenants.signin import lockout
 
 
 class MemberForm(ConfigurationForm):
@@ -98,7 +100,9 @@ class MemberAdmin(ConfigurationAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).prefetch_related("teams")
+        has_not_come = Q(invited__is_invited=True) | Q(invited__user__last_login=None)
+        given_up = Mail.objects.filter(has_not_come, invited=OuterRef("pk"), due_at=None)
+        return super().get_queryset(request).prefetch_related("teams").annotate(is_unreached=Exists(given_up))
 
     @admin.display(description=_("e-mail address"), ordering="handle")
     def email(self, member: Member) -> str:
@@ -113,10 +117,15 @@ class MemberAdmin(ConfigurationAdmin):
     def team_names(self, member: Member) -> str:
         return ", ".join(team.name for team in member.teams.all())
 
-    @display(description=_("status"), label={"inactive": "", "invited": "warning", "active": "success"})  # type: ignore[untyped-decorator]
-    def standing(self, member: Member) -> tuple[str, Any]:
+    @display(  # type: ignore[untyped-decorator]
+        description=_("status"),
+        label={"inactive": "", "unreached": "danger", "invited": "warning", "active": "success"},
+    )
+    def standing(self, member: Any) -> tuple[str, Any]:
         if not member.is_active:
             return "inactive", _("Inactive")
+        if member.is_unreached:
+            return "unreached", _("Invitation not delivered")
         return ("invited", _("Invited")) if member.is_invited else ("active", _("Active"))
 
     @admin.display(description=_("limits"))
@@ -137,6 +146,8 @@ class MemberAdmin(ConfigurationAdmin):
         elif has_password and not obj.is_invited:
             messages.warning(request, _("%s has an account already, and keeps its password.") % obj.handle)
         super().save_model(request, obj, form, change)
+        if risk := lockout.risk(obj.tenant):  # It only warns, because taking access away must always work.
+            messages.warning(request, risk)
         is_theirs = has_password and (not obj.is_invited or obj.user.confined_to_id == obj.tenant_id)
         is_invited = not change and welcome(obj, has_their_password=is_theirs)
         if has_password and obj.is_invited:

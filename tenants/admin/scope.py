@@ -10,7 +10,7 @@ from django.utils.encoding import escape_uri_path
 from infra.http import Handler
 from tenants.memberships import inside, memberships
 from tenants.models import Member, Tenant
-from tenants.signin import second_factor
+from tenants.signin import requirements
 
 SESSION_KEY = "admin_tenant"
 
@@ -34,11 +34,12 @@ def admin_scope_middleware(get_response: Handler) -> Callable[[AdminRequest], Ht
             return redirect(escape_uri_path(request.path))
         request.tenant = next((each for each in tenants if each.slug == request.session.get(SESSION_KEY)), tenants[0])
         request.member, request.administered = admins.get(request.tenant), tenants
-        # An operator reaches every tenant's settings from any page.
-        if any(
-            each.require_totp for each in (tenants if request.user.is_superuser else [request.tenant])
-        ) and not second_factor.was_given(request.session, request.user.pk):
-            return redirect_to_login(request.get_full_path(), second_factor.page_to_give_it(request))
+        if request.user.is_superuser:
+            page = requirements.page_for_operator(request, tenants)
+        else:
+            page = requirements.page_for_member(request, request.tenant)
+        if page:
+            return redirect_to_login(request.get_full_path(), page)
         with inside(request.tenant):
             return get_response(request)
 

@@ -2,6 +2,7 @@ from tenants.models.applied import AppliedFile
 from tenants.models.audit import AuditEvent, AuditText, RetiredKey, Seal, SealingProgress
 from tenants.models.connection import Connection
 from tenants.models.heartbeat import Heartbeat
+from tenants.models.identity import Identity
 from tenants.models.mail import Mail
 from tenants.models.origin import Origin
 from tenants.models.people import Member, Principal, Team, User
@@ -16,6 +17,7 @@ __all__ = [
     "Configuration",
     "Connection",
     "Heartbeat",
+    "Identity",
     "Mail",
     "Member",
     "Origin",

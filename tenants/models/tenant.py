@@ -54,7 +54,14 @@ class Tenant(models.Model):
         help_text=_("Switched off, new traces keep only names, times, tokens and costs."),
     )
     require_totp = models.BooleanField(
-        _("require two-factor sign-in"), default=False, help_text=_("Every member must then use an authenticator app.")
+        _("require two-factor sign-in"),
+        default=False,
+        help_text=_("Every member must then use an authenticator app or a passkey."),
+    )
+    require_sso = models.BooleanField(
+        _("require single sign-on"),
+        default=False,
+        help_text=_("Every member must then sign in through the identity provider. A password is not enough."),
     )
     retention_days = models.PositiveIntegerField(
         _("retention in days"),

@@ -1,17 +1,22 @@
+import time
 from typing import Any
 
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.models import EmailAddress
-from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.account.authentication import get_authentication_records
 from allauth.mfa.adapter import DefaultMFAAdapter
-from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.mfa.models import Authenticator
 from django.contrib.sites.requests import RequestSite
 from django.http import HttpRequest
-from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from infra import encryption
 from tenants import mail
 from tenants.memberships import memberships
+from tenants.signin import provider, second_factor
+
+PASSKEY_METHOD = "mfa_reauthenticate:webauthn"
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -24,6 +29,26 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         )
         mail.send_later(email, message.subject, message.body)
 
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        """allauth would ask again even of someone who has only just signed in."""
+        records = get_authentication_records(self.request, self.request.user)
+        is_fresh = bool(records) and time.time() - records[-1]["at"] < app_settings.REAUTHENTICATION_TIMEOUT
+        return not is_fresh and bool(super().is_reauthentication_required(app=app, **kwargs))
+
+    def get_reauthentication_methods(self, user: Any) -> list[dict[str, Any]]:
+        """The first is the one that a person is sent to."""
+        methods = sorted(super().get_reauthentication_methods(user), key=lambda each: each["id"] != PASSKEY_METHOD)
+        for method in methods:
+            if method["id"] == PASSKEY_METHOD:
+                method["description"] = _("Use a passkey")
+        if second_factor.is_owed(self.request):  # Any other way would only lead back to the same question.
+            return [method for method in methods if method["id"].startswith("mfa_")]
+        if user.is_authenticated and provider.name():
+            description = _("Sign in with %(name)s") % {"name": provider.name()}
+            sso = {"id": "sso", "description": description, "url": reverse("openid_connect_login", args=[provider.ID])}
+            methods.insert(0 if provider.was_used(self.request.session, user.pk) else len(methods), sso)
+        return methods
+
 
 class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     def encrypt(self, text: str) -> str:
@@ -33,15 +58,14 @@ class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
         return encryption.decrypt(encrypted_text)["secret"]
 
     def can_delete_authenticator(self, authenticator: Any) -> bool:
+        others = Authenticator.objects.filter(user=authenticator.user_id).exclude(pk=authenticator.pk)
+        if others.exclude(type=Authenticator.Type.RECOVERY_CODES).exists():
+            return True
         return not memberships(authenticator.user_id).filter(tenant__require_totp=True).exists()
 
+    def generate_authenticator_name(self, user: Any, type: str) -> str:
+        earlier: int = Authenticator.objects.filter(user=user.pk, type=type).count()
+        return _("Passkey %d") % (earlier + 1)
 
-class SocialAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
-    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
-        """The provider opens only the account of an address that it has verified. Nobody links another by hand."""
-        user = sociallogin.user
-        verified = {address.email.lower() for address in sociallogin.email_addresses if address.verified}
-        if not sociallogin.is_existing or user.email not in verified or sociallogin.state.get("process") == "connect":
-            raise ImmediateHttpResponse(render(request, "account/signup_closed.html", status=403))
-        if user.confined_to_id is None:  # allauth removes any other password, which a tenant's admin would know.
-            EmailAddress.objects.update_or_create(user=user, email=user.email, defaults={"verified": True})
+    def get_public_key_credential_rp_entity(self) -> dict[str, str]:
+        return dict(super().get_public_key_credential_rp_entity(), name="Mehet")

@@ -40,8 +40,6 @@ def test_a_new_supervisor_goes_from_invitation_to_a_verified_approval_in_hungari
         page.locator(f"[name={name}]").fill(PASSWORD)
     assert violations(page) == []
     page.get_by_role("button", name="Mentés és belépés").click()
-    page.locator("[name=password]").fill(PASSWORD)  # allauth asks again before it adds a factor.
-    page.keyboard.press("Enter")
     page.locator("[name=code]").fill(code_of(page.locator("#secret").inner_text()))
     assert (violations(page), fits(page)) == ([], True)
     page.get_by_role("button", name="Bekapcsolás").click()

@@ -59,8 +59,10 @@ TABLE = {
     "mfa_authenticate": (LOGIN, ON, ON, ON, ON, ON),
     **dict.fromkeys(["mfa_reauthenticate", "mfa_activate_totp", "mfa_generate_recovery_codes"], signed_in(ON)),
     **dict.fromkeys(["mfa_deactivate_totp", "mfa_view_recovery_codes", "mfa_download_recovery_codes"], signed_in(404)),
-    **dict.fromkeys(["openid_connect_login", "openid_connect_callback"], everyone(404)),
-    "socialaccount_login_cancelled": everyone(LOGIN),
+    **dict.fromkeys(["mfa_add_webauthn", "mfa_remove_webauthn", "mfa_reauthenticate_webauthn"], signed_in(ON)),
+    "mfa_login_webauthn": (LOGIN, ON, ON, ON, ON, ON),
+    **dict.fromkeys(["openid_connect_login", "openid_connect_callback", "link_identity"], everyone(404)),
+    "sso_required": signed_in(200),
     "away": (LOGIN, 404, 200, 403, 403, 404),
     "POST end_stand_in": signed_in(404),
     # A session is no key.
@@ -79,8 +81,7 @@ TABLE = {
     "account_logout": (ON, 200, 200, 200, 200, 200),
     "account_inactive": everyone(200),
     "account_reauthenticate": signed_in(200),
-    "account_request_reauthentication_code": signed_in(ON),
-    "account_confirm_reauthentication_code": signed_in(ON),
+    **dict.fromkeys(["account_request_reauthentication_code", "account_confirm_reauthentication_code"], signed_in(403)),
     "account_confirm_login_code": (LOGIN, ON, ON, ON, ON, ON),
     "account_change_password": signed_in(200),
     "account_set_password": signed_in(ON),
@@ -88,7 +89,7 @@ TABLE = {
     "account_reset_password_done": everyone(200),
     "account_reset_password_from_key": everyone(200),
     "account_reset_password_from_key_done": everyone(200),
-    "^accounts/(?:email|confirm-email)/": everyone(404),
+    "accounts/^(?:email|confirm-email)/": everyone(404),
     **dict.fromkeys(["account_email", "account_email_verification_sent", "account_confirm_email"], everyone(404)),
     **dict.fromkeys(["admin:index", "admin:app_list", "admin:search", "admin:jsi18n"], admins(200)),
     **dict.fromkeys(["admin:password_change", "admin:password_change_done", "admin:login"], admins(ON)),
@@ -99,7 +100,7 @@ TABLE = {
     "admin:autocomplete": admins(403),
     "admin/(?P<url>.*)$": admins(404),
 }
-UNNAMED = {"^accounts/(?:email|confirm-email)/": "/accounts/email/", "admin/(?P<url>.*)$": "/admin/nothing/"}
+UNNAMED = {"accounts/^(?:email|confirm-email)/": "/accounts/email/", "admin/(?P<url>.*)$": "/admin/nothing/"}
 
 # What a tenant's admin and an operator may do with each model, besides nothing.
 ADMIN = {
@@ -150,6 +151,7 @@ def path_of(name, company, proposal):
         "batch_id": proposal["id"],
         "stand_in_id": 0,
         "member_id": 0,
+        "pk": 0,
         "ending": "csv",
         "provider_id": "sso",
     }

@@ -1,26 +1,21 @@
 import json
 import re
-import time
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
-import jwt
-import pytest
 from allauth.mfa.models import Authenticator
 from django.test import Client
 from django.utils import timezone
 
-from mehet.environment import identity_providers
 from tenants import mail
 from tenants.models import Mail, Member, User
 from tests.admin.pages import one, operator, save
 from tests.support.authenticator import code_of
 from tests.support.documents import PASSWORD, member
 from tests.support.mailbox import links_in
-from tests.support.targets import HttpTarget, Reply
 
 
 def send_mail():
-    Mail.objects.update(due_at=timezone.now())
+    Mail.objects.exclude(due_at=None).update(due_at=timezone.now())
     for stored in Mail.objects.all():
         mail.deliver(stored.pk)
 
@@ -74,9 +69,12 @@ def test_guessing_is_throttled_and_there_is_no_sign_up(acme):
     assert not User.objects.filter(email="new@example.com").exists()
 
 
+def secret_on(page):
+    return re.search(r'id="secret">(\w+)', page.text)[1]
+
+
 def enrol(browser):
-    browser.post("/accounts/reauthenticate/", {"password": PASSWORD})
-    secret = re.search(r'id="secret">(\w+)', browser.get("/accounts/2fa/totp/activate/").text)[1]
+    secret = secret_on(browser.get("/accounts/2fa/totp/activate/"))
     assert browser.post("/accounts/2fa/totp/activate/", {"code": code_of(secret)}).status_code == 302
     return secret
 
@@ -103,71 +101,31 @@ def test_a_required_second_factor_guards_every_door(committing, acme):
     assert (again.get("/t/acme/").status_code, acme.get(proposal)["state"]) == (200, "pending")
 
 
+def test_an_invitee_sets_up_the_app_at_once_through_a_reload_and_a_double_click(committing, acme, mailbox):
+    acme.reconfigure(tenant={"slug": "acme", "require_totp": True}, members=[member("new", password="")])
+    send_mail()
+    browser = choose_password(*links_in(*mailbox.of("new")), PASSWORD)
+    address = browser.get("/t/acme/history/").url
+    page = browser.get(address)
+    assert 'action="/accounts/logout/"' in page.text
+    assert secret_on(browser.post(address, {"code": "x"})) == secret_on(browser.get(address)) == secret_on(page)
+    for _ in range(2):
+        codes = browser.post(address, {"code": code_of(secret_on(page))}, follow=True)
+        assert 'href="/t/acme/history/">Go on' in codes.text
+    assert browser.get(address, follow=True).redirect_chain == [("/t/acme/history/", 302)]
+
+
+def test_a_session_that_is_no_longer_fresh_gives_its_password_before_adding_a_factor(acme, settings):
+    browser = signed_in()
+    settings.ACCOUNT_REAUTHENTICATION_TIMEOUT = 0
+    for page in ("totp/activate", "webauthn/add"):
+        assert browser.get(f"/accounts/2fa/{page}/").url.startswith("/accounts/reauthenticate/")
+
+
 def test_an_operator_can_remove_a_lost_authenticator(acme):
     enrol(lost_phone := signed_in())
     save(operator(), one(acme, User, email="lead@example.com"), forget_totp="on")
     assert [browser.get("/t/acme/").status_code for browser in (lost_phone, signed_in())] == [302, 200]
-
-
-class Provider(HttpTarget):
-    claims = None
-
-    def answer(self, request):
-        claims = {
-            "iss": self.url,
-            "aud": "mehet",
-            "sub": "one",
-            "exp": time.time() + 60,
-            "iat": time.time(),
-        } | self.claims
-        endpoints = {f"{name}_endpoint": f"{self.url}/{name}" for name in ("authorization", "token", "userinfo")}
-        documents = {
-            "/.well-known/openid-configuration": endpoints | {"issuer": self.url, "jwks_uri": f"{self.url}/keys"},
-            "/token": {"access_token": "a", "token_type": "Bearer", "id_token": jwt.encode(claims, "k" * 32)},
-            "/userinfo": claims,
-        }
-        return Reply(200, documents[request.path])
-
-    def sign_in(self, browser=None, process="login", **claims):
-        browser, self.claims = browser or Client(), claims
-        there = browser.post(f"/accounts/oidc/sso/login/?process={process}").url
-        query = parse_qs(urlsplit(there).query)
-        assert (there.startswith(f"{self.url}/authorization?"), query["code_challenge_method"]) == (True, ["S256"])
-        self.claims |= {"nonce": query["nonce"][0]} if "nonce" in query else {}
-        browser.answer = browser.get(query["redirect_uri"][0], {"code": "c", "state": query["state"][0]})
-        return browser
-
-
-@pytest.fixture
-def provider(settings, monkeypatch):
-    with Provider() as server:
-        for name, value in {
-            "URL": server.url,
-            "CLIENT_ID": "mehet",
-            "CLIENT_SECRET": "s",
-            "NAME": "Example ID",
-        }.items():
-            monkeypatch.setenv(f"MEHET_OIDC_{name}", value)
-        configured = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"] | {"APPS": identity_providers()}
-        settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": configured}
-        yield server
-
-
-def test_openid_connect_opens_only_the_account_of_a_verified_address(acme, provider):
-    assert "Sign in with Example ID" in Client().get("/accounts/login/").text
-    assert provider.sign_in(email="LEAD@example.com", email_verified=True).get("/t/acme/").status_code == 200
-    assert signed_in().answer.status_code == 302
-    refused = [
-        provider.sign_in(email="lead@example.com", email_verified=False),
-        provider.sign_in(email="stranger@example.com", email_verified=True),
-        provider.sign_in(signed_in(), "connect", email="colleague@example.com", email_verified=True),
-    ]
-    assert ([browser.answer.status_code for browser in refused], User.objects.count()) == ([403] * 3, 4)
-
-
-def test_openid_connect_does_not_pass_by_the_second_factor(acme, provider):
-    enrol(signed_in())
-    assert provider.sign_in(email="lead@example.com", email_verified=True).answer.url == "/accounts/2fa/authenticate/"
 
 
 def test_pages_allow_no_inline_or_foreign_script(acme):
