@@ -1,5 +1,6 @@
 """The `mehet` command, which is also `manage.py`."""
 
+import gc
 import io
 import os
 import sys
@@ -9,8 +10,11 @@ from django.core.management import execute_from_command_line
 
 from mehet.demo.isolation import isolate
 
+COLLECT_AFTER = 10_000  # New objects. With Python's 700, a quarter of the time to start or migrate goes to collecting.
+
 
 def main() -> None:
+    gc.set_threshold(COLLECT_AFTER)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a command.
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["demo"]:

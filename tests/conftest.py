@@ -5,8 +5,9 @@ import pytest
 from django.core.cache import cache
 from django.db import connection
 
+from mehet.cli import COLLECT_AFTER
 from tenants.audit.triggers import SQLITE_TRIGGERS, TABLE
-from tests.support import gateway, targets
+from tests.support import gateway, migrated, targets
 from tests.support.company import Company
 from tests.support.documents import tenant_file, unique
 from tests.support.fake_mcp import FakeMcp
@@ -15,7 +16,22 @@ from tests.support.mailbox import Mailbox
 from tests.support.targets import HttpTarget
 
 
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings):
+    test = connection.settings_dict["TEST"]
+    if connection.vendor == "sqlite":
+        migrated.copy_sqlite_to(test["NAME"])
+    else:
+        test["TEMPLATE"] = migrated.postgresql_template()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    return connection.vendor == "sqlite"  # Django would delete the copy. It is in a scratch folder.
+
+
 def pytest_collection_finish():
+    gc.set_threshold(COLLECT_AFTER)
     gc.freeze()  # The imported modules are large, and every full collection would walk them again.
 
 

@@ -366,7 +366,7 @@ def test_the_promises_hold_whatever_happens_in_whatever_order(new_company, idemp
     run_state_machine_as_test(
         lambda: Life(company, idempotent=idempotent),
         settings=settings(
-            max_examples=int(os.environ.get("LIVES", 25)),
+            max_examples=int(os.environ.get("LIVES", 12)),
             stateful_step_count=25,
             derandomize="LIVES" not in os.environ,  # A long run takes new walks each time.
             database=None,

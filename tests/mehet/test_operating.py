@@ -156,7 +156,7 @@ def test_sigterm_lets_an_action_finish_and_a_backup_restores_it(tmp_path, hook):
         assert {"proposal_id": proposal["id"], "trace_id": "b" * 32, "state": "executed"}.items() <= lines[-1].items()
         assert not any(secret in live.log.read_text() for secret in (SECRET, PASSWORD, key_of("shop")))
 
-        restored = LiveMehet(tmp_path / "restored", **env)
+        restored = LiveMehet(tmp_path / "restored", is_empty=True, **env)
         if live.database:
             subprocess.run([pg_tool("pg_dump"), "-Fc", "-f", tmp_path / "dump", live.env["DATABASE_URL"]], check=True)
             subprocess.run([pg_tool("pg_restore"), "-d", restored.env["DATABASE_URL"], tmp_path / "dump"], check=True)
@@ -197,7 +197,7 @@ def test_web_processes_start_together_behind_nginx_and_share_their_pushes(tmp_pa
     if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("It needs nginx.")
     other_port, url = free_port(), f"http://127.0.0.1:{free_port()}"
-    live = LiveMehet(tmp_path, MEHET_BASE_URL=url)
+    live = LiveMehet(tmp_path, is_empty=True, MEHET_BASE_URL=url)
     site = (
         (Path(__file__).parents[2] / "deploy/nginx.conf")
         .read_text()

@@ -65,7 +65,7 @@ def stored_by_the_release(live, hook):
 
 @pytest.fixture(scope="module", params=RELEASES)
 def old(request, tmp_path_factory):
-    live = LiveMehet(tmp_path_factory.mktemp("upgrade"))
+    live = LiveMehet(tmp_path_factory.mktemp("upgrade"), is_empty=True)
     live.program = program_of(RELEASES[request.param], live.folder / "release")
     with HttpTarget() as hook, live:
         stored = stored_by_the_release(live, hook)

@@ -58,8 +58,9 @@ def unlink_in_the_admin(shop):
         lambda shop: Member.of_all_tenants().filter(name="Lead").update(is_active=False),
         lambda shop: User.objects.filter(email="lead@example.com").update(password="another"),
         lambda shop: Tenant.objects.update(require_totp=True),
+        lambda shop: Tenant.objects.update(require_sso=True),
     ],
-    ids=["by the member", "by an admin", "switched off", "a new password", "a second factor is now required"],
+    ids=["by the member", "by an admin", "switched off", "a new password", "a second factor", "single sign-on"],
 )
 def test_a_link_ends(space, shop, end):
     space.link("lead")

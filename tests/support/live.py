@@ -12,10 +12,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
-import psycopg
 import yaml
 
-from tests.support import brokers
+from tests.support import brokers, migrated
 from tests.support.documents import key_of, refund
 
 ROOT = Path(__file__).parents[2]
@@ -47,7 +46,7 @@ def is_up(url):
 
 
 class LiveMehet:
-    def __init__(self, folder, **env):
+    def __init__(self, folder, *, is_empty=False, **env):
         self.folder, self.port, self.processes = folder, free_port(), []
         self.url, self.program = f"http://127.0.0.1:{self.port}", MANAGE
         self.log = folder / "mehet.log"
@@ -56,12 +55,11 @@ class LiveMehet:
         brokers.take(self.env)
         self.database = f"live_{uuid.uuid4().hex}" if self.env.get("DATABASE_URL") else None
         if self.database:
-            self._administer(f"CREATE DATABASE {self.database}")
-            self.env["DATABASE_URL"] = urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{self.database}").geturl()
-
-    def _administer(self, statement):
-        with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
-            connection.execute(statement)
+            template = "template1" if is_empty else migrated.postgresql_template()
+            migrated.administer(f"CREATE DATABASE {self.database} TEMPLATE {template}")
+            self.env["DATABASE_URL"] = migrated.url_of(self.database)
+        elif not is_empty:
+            migrated.copy_sqlite_to(folder / "data/mehet.sqlite3")
 
     def command(self, *arguments, **env):
         return subprocess.run(
@@ -100,13 +98,15 @@ class LiveMehet:
         self.kill()
         brokers.give_back(self.env)
         if self.database:
-            self._administer(f"DROP DATABASE {self.database} WITH (FORCE)")
+            migrated.administer(f"DROP DATABASE {self.database} WITH (FORCE)")
 
 
 class SharedMehet(LiveMehet):
     """For many tests, each of which applies a tenant file."""
 
     def __enter__(self):
+        self.program = [sys.executable, "-m", "tests.support.quick_hashes"]
+        self.env["PYTHONPATH"] = str(ROOT)
         command, pipes = [sys.executable, "-m", "tests.support.resident"], subprocess.PIPE
         self.resident = subprocess.Popen(command, cwd=ROOT, env=self.env, stdin=pipes, stdout=pipes, text=True)
         return super().__enter__()

@@ -14,6 +14,8 @@ from django.db import close_old_connections
 
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "mehet.settings"
+    import tests.support.quick_hashes  # noqa: F401
+
     django.setup()
     for line in sys.stdin:
         error = None
