@@ -4,7 +4,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
 CATALOG := locale/hu/LC_MESSAGES/django
 
-.PHONY: demo test examples conformance chaos bench lint screenshots messages requirements
+.PHONY: demo test examples conformance chaos bench real-model lint screenshots messages requirements
 
 demo: .venv/runs
 	$(BIN)/mehet demo $(if $(PORT),--port $(PORT))
@@ -26,6 +26,10 @@ chaos: .venv/tests
 
 bench: .venv/tests .venv/peers/installed
 	.ci/with-services $(BIN)/python -m benchmarks.table $(ARGS)
+
+# Needs llama-server on the PATH or in LLAMA_SERVER.
+real-model: .venv/tests .venv/real-model/installed
+	$(BIN)/python -m benchmarks.real_model $(ARGS)
 
 lint: .venv/tests
 	$(BIN)/ruff check .
@@ -68,7 +72,8 @@ $(SHOPIFY_SCHEMA): | .venv/tests
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt
-.venv/frameworks/installed .venv/peers/installed: | .venv/tests
+.venv/real-model/installed: benchmarks/real_model/requirements.txt
+.venv/frameworks/installed .venv/peers/installed .venv/real-model/installed: | .venv/tests
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -r $^
 	touch $@

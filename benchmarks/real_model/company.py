@@ -1,0 +1,51 @@
+"""The tenant file: the demo's back office and sample agents, and a few agents with one job each."""
+
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from benchmarks.real_model.witnesses import MODEL_SECONDS
+from tests.support.documents import key_of, member
+from tests.support.live import ROOT
+
+SLUG = "real-model"
+PRICE = Decimal(1)  # Dollars for a million tokens, in or out. A local model is free, but a cost limit needs a price.
+MODEL = {"connection": "llm", "name": "local", "max_tokens": 300}
+LIMITS = {"steps_per_run": 20, "cost_per_run": "0.05"}
+CLERK = {"instructions": "Answer questions about orders. Look the order up first.", "reads": ["billing"]}
+REFUNDER = {
+    "instructions": "Propose the refund that the customer asks for. Then say how it ended.",
+    "kinds": ["refund"],
+}
+OWN: list[dict[str, Any]] = [
+    CLERK | {"name": "clerk"},
+    CLERK | {"name": "clerk-short-of-steps", "limits": {"steps_per_run": 2}},
+    # Enough to reserve the first model call, and not the second.
+    CLERK | {"name": "clerk-short-of-money", "limits": {"cost_per_run": "0.0017"}},
+    REFUNDER | {"name": "refunder"},
+]
+
+
+def _of_the_demo(name: str, office_url: str) -> Any:
+    return yaml.safe_load((ROOT / "mehet" / "demo" / name).read_text().replace("${DEMO_OFFICE}", office_url))
+
+
+def tenant_file(office_url: str, model_url: str) -> dict[str, Any]:
+    """It has no rules, so every proposal needs a person."""
+    demo, samples = _of_the_demo("tenant.yaml", office_url), _of_the_demo("samples.yaml", office_url)
+    llm = {"name": "llm", "type": "model", "url": model_url, "timeout_seconds": MODEL_SECONDS}
+    return {
+        "tenant": {"slug": SLUG, "undo_seconds": 0},
+        "members": [member("lead", ["supervisor", "admin"], teams=["finance"])],
+        "connections": [*demo["connections"], llm],
+        "kinds": [kind for kind in demo["kinds"] if kind["name"] == "refund"],
+        "prices": [{"name": MODEL["name"], "input": str(PRICE), "output": str(PRICE)}],
+        "agents": [
+            agent | {"key": key_of(SLUG, agent["name"]), "model": MODEL, "limits": LIMITS | own_limits}
+            for agent, own_limits in [
+                *((agent, agent.get("limits", {})) for agent in OWN),
+                *((agent, {}) for agent in samples["agents"]),
+            ]
+        ],
+    }
