@@ -20,6 +20,7 @@ from agents.hosted import tools
 from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.model_calls import MeteredModel
+from agents.hosted.outcomes import for_a_model
 from formats.json_values import WrittenNumber
 from tenants.audit.audit_log import digest
 
@@ -48,7 +49,7 @@ async def granted_tools(context: TurnContext, *, only_reads: bool = False) -> di
             result = await tools.call(inside, name, arguments)
             if result.code:
                 raise ToolFailed(_worded(result.output))
-            return result.output
+            return for_a_model(result.output) if result.is_proposal else result.output
 
         return call
 

@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 from django.db import transaction
 from django.utils import timezone
-from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
+from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError, ModelRetry
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse, ToolCallPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
@@ -19,6 +19,7 @@ from pydantic_core import to_json
 from agents.access import budgets
 from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure
+from agents.hosted.model_schemas import with_portable_schemas
 from agents.hosted.providers import model_of
 from agents.models import Span
 from agents.traces.pricing import TOKENS, set_cost
@@ -33,6 +34,7 @@ from tenants.models import Connection
 FRAMING_TOKENS = 500  # What providers add around messages and tools.
 UNBILLED = (ModelHTTPError, AddressRefused, httpx2.ConnectError)  # After any other failure the reservation stands.
 RETRY_PAUSES = (1, 4)  # Seconds. Each attempt is a step with a reservation of its own.
+CUT_OFF = "The reply was cut off at max_tokens, and nothing in it was done. Write a much shorter one."
 
 
 def _shown(messages: list[ModelMessage]) -> list[dict[str, Any]]:
@@ -124,10 +126,12 @@ class _Call:
 
     def failed(self, error: BaseException) -> Failure:
         """The caller hears what happened. What the provider said, which can name addresses, goes only into the note."""
-        what = f"answered {error.status_code}" if isinstance(error, ModelHTTPError) else "gave no usable answer"
         causes = [error]
         while causes[-1].__cause__:
             causes.append(causes[-1].__cause__)
+        what = f"answered {error.status_code}" if isinstance(error, ModelHTTPError) else "gave no usable answer"
+        if any(isinstance(cause, TimeoutError | httpx2.ReadTimeout) for cause in causes):
+            what = f"did not answer within its connection's timeout of {self.connection.timeout_seconds} s"
         if any(isinstance(cause, UNBILLED) for cause in causes):
             self._charge(0)
         said = " ".join(dict.fromkeys(str(cause) or type(cause).__name__ for cause in causes))
@@ -167,12 +171,12 @@ class MeteredModel(WrapperModel):
     ) -> ModelResponse:
         self.calls += 1
         context, pauses = self.context.below(str(self.calls)), list(RETRY_PAUSES)
-        journal = context.journal
+        journal, parameters = context.journal, with_portable_schemas(model_request_parameters)
         while journal.value(context.path) is None:
-            call = await journal.in_thread(lambda: _Call(context, messages, model_request_parameters))
+            call = await journal.in_thread(lambda: _Call(context, messages, parameters))
             try:
                 async with asyncio.timeout(call.connection.timeout_seconds):
-                    response = await super().request(messages, model_settings, model_request_parameters)
+                    response = await super().request(messages, model_settings, parameters)
             except (Exception, asyncio.CancelledError) as error:
                 failure = await journal.in_thread(partial(call.failed, error))
                 if isinstance(error, asyncio.CancelledError):
@@ -181,7 +185,9 @@ class MeteredModel(WrapperModel):
                     raise failure from error
                 await asyncio.sleep(pauses.pop(0))
             else:
-                await journal.in_thread(partial(call.succeeded, _tidied(response, model_request_parameters)))
+                await journal.in_thread(partial(call.succeeded, _tidied(response, parameters)))
         [recorded] = ModelMessagesTypeAdapter.validate_json(json.dumps(journal.value(context.path)))
         assert isinstance(recorded, ModelResponse)  # noqa: S101
+        if recorded.finish_reason == "length":  # Half a sentence is no answer, and half a call cannot be made.
+            raise ModelRetry(CUT_OFF)
         return recorded

@@ -19,6 +19,10 @@ from connectors.failures import first_cause
 PLAN = "run_plan"
 MOST_TASKS = 12
 WAITS = object()
+ABOUT = (
+    "Has workers carry out a plan, and answers with their results. One task for each worker is usually enough. "
+    "A worker does not hear the caller, so repeat the caller's names, ids and wishes in its task. The workers:"
+)
 
 
 def _schema(workers: list[Definition], task: dict[str, Any]) -> dict[str, Any]:
@@ -42,14 +46,20 @@ def _schema(workers: list[Definition], task: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": {"tasks": tasks}, "required": ["tasks"], "additionalProperties": False}
 
 
+def _task_schema(workers: list[Definition]) -> dict[str, Any]:
+    """Workers that take the same input share one alternative."""
+    inputs = [worker.input or REQUEST for worker in workers]
+    shapes = [shape for number, shape in enumerate(inputs) if shape not in inputs[:number]]
+    if len(shapes) == 1:
+        return shapes[0]
+    takers = [", ".join(worker.name for worker in workers if (worker.input or REQUEST) == shape) for shape in shapes]
+    return {"anyOf": [shape | {"description": f"For {names}."} for shape, names in zip(shapes, takers, strict=True)]}
+
+
 def plan_tool(context: TurnContext) -> Tool:
     workers = [context.definition_of(name) for name in context.definition.workers]
-    tasks = [(worker.input or REQUEST) | {"description": f"For {worker.name}."} for worker in workers]
-    about = (
-        "Has workers carry out a plan, and answers with their results. A worker sees nothing but its task. The workers:"
-    )
-    description = "\n".join([about, *(f"- {worker.name}: {worker.description}" for worker in workers)])
-    return Tool(description, _schema(workers, {"anyOf": tasks}), _run_plan)
+    description = "\n".join([ABOUT, *(f"- {worker.name}: {worker.description}" for worker in workers)])
+    return Tool(description, _schema(workers, _task_schema(workers)), _run_plan)
 
 
 def _faults(context: TurnContext, plan: dict[str, Any]) -> list[tuple[str, str]]:

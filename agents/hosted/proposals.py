@@ -43,7 +43,8 @@ def follow_proposal(proposal: Proposal, previous: str | None, **kwargs: Any) -> 
         outcome = in_english(proposal, current_config(proposal.tenant_id))
         del outcome["conversation"]  # The model has had it, and would pay for it again.
         # Only the first settling counts. A retry may settle it again.
-        if entries.filter(value="").update(value=json.dumps({"output": outcome})) and run.state == RunState.WAITING:
+        value = json.dumps({"output": outcome, "is_proposal": True})
+        if entries.filter(value="").update(value=value) and run.state == RunState.WAITING:
             states.enter(run, RunState.RUNNING)
 
 

@@ -16,7 +16,8 @@ from tenants.audit.audit_log import digest
 
 NOT_NOW = ("busy", "paused", "agent_suspended")  # Nothing was sent.
 IN_DOUBT = ("interrupted", "timeout", "cut_reply", "unclear_answer", "bad_output", "tool_error")
-OF_THE_RUN = {"conversation", "attachments"}  # A run brings its own conversation, and has no files.
+# A run brings its own conversation and keys, and has no files.
+OF_THE_RUN = {"conversation", "idempotency_key", "attachments"}
 ANSWERED_LATER = (
     "A person decides. The answer is the settled proposal, and only the state executed means that it happened."
 )
@@ -26,6 +27,7 @@ ANSWERED_LATER = (
 class ToolResult:
     output: Any
     code: str = ""  # Set for a refusal or an error, whose output is a sentence.
+    is_proposal: bool = False
 
 
 async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str, Definition]:
@@ -33,6 +35,8 @@ async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str
         access = access_of(context.agent_for_a_call()).for_listing(patient=True)
         definitions = access.definitions()
         definitions.pop(AnswerQuestion.name, None)  # A question is put to the model when it comes.
+        # A proposal's outcome is its call's result. Offered this tool, a model calls it in place of proposing.
+        definitions.pop(GetProposal.name, None)
         if only_reads:
             definitions = {name: each for name, each in definitions.items() if access.is_read(name)}
         for offer in access.offers.values():
@@ -40,8 +44,6 @@ async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str
                 OF_THE_RUN & offer.extras.keys() if isinstance(offer, Propose) and offer.name in definitions else ()
             ):
                 del definitions[offer.name]["inputSchema"]["properties"][name]
-        if query := definitions.get(GetProposal.name):  # A run waits by pausing, and never in a call.
-            query["inputSchema"]["properties"] = {"id": query["inputSchema"]["properties"]["id"]}
         return {
             name: {
                 "description": each.get("description", "").replace(AWAITS_A_PERSON, ANSWERED_LATER),

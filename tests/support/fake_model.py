@@ -23,6 +23,10 @@ class Calls:
         return Calls(self.name, self.arguments, [*self.more, other])
 
 
+class CutOff(str):
+    """Text, or a call's arguments, that end because max_tokens is used up."""
+
+
 def plan(*tasks):
     """Each task is an id, a worker, and the ids that it comes after."""
     return {
@@ -76,19 +80,25 @@ class Asked:
         return json.dumps([self.body.get(part) for part in ("model", "tools", "system", "messages")])
 
 
+def _written(arguments):
+    return arguments if isinstance(arguments, CutOff) else json.dumps(arguments)
+
+
 def _completion(asked, text, calls, total, cached):
     tool_calls = [
-        {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}
+        {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": _written(call.arguments)}}
         for call_id, call in calls.items()
     ]
     message = {"role": "assistant", "content": text} | ({"tool_calls": tool_calls} if calls else {})
+    is_cut = any(isinstance(each, CutOff) for each in [text, *(call.arguments for call in calls.values())])
+    ending = "length" if is_cut else "tool_calls" if calls else "stop"
     usage = {"prompt_tokens": total, "completion_tokens": 20, "total_tokens": total + 20}
     return {
         "id": uuid.uuid4().hex,
         "object": "chat.completion",
         "created": 1,
         "model": asked.model,
-        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": ending}],
         "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}},
     }
 
@@ -102,7 +112,7 @@ def _message(asked, text, calls, total, cached):
         "role": "assistant",
         "model": asked.model,
         "content": uses or [{"type": "text", "text": text}],
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_reason": "tool_use" if calls else "max_tokens" if isinstance(text, CutOff) else "end_turn",
         "usage": {"input_tokens": total - cached, "cache_read_input_tokens": cached, "output_tokens": 20},
     }
 

@@ -13,7 +13,7 @@ def test_the_model_is_offered_the_gateways_tools_and_all_is_one_trace(host, mode
     model.plays(FIND, "Found you.")
     run = shop.run("Who am I?")
     assert (run["state"], run["output"], run["error"], run["steps"]) == ("done", "Found you.", None, 3)
-    assert model.asked[0].tools == list(gateway.listed(shop.company))
+    assert model.asked[0].tools == [name for name in gateway.listed(shop.company) if name != "get_proposal"]
     assert (model.asked[0].instructions, model.asked[0].said_by("user")) == ("You are bot.", ["Who am I?"])
     assert model.asked[0].headers["authorization"] == f"Bearer {MODEL_KEY}"
     assert model.asked[1].results == [{"found": "C-1"}]
@@ -23,15 +23,6 @@ def test_the_model_is_offered_the_gateways_tools_and_all_is_one_trace(host, mode
     ]
     assert run["trace_id"] in crm.calls[0].traceparent
     assert (run["output_tokens"], run["cost"]) == (40, "0.04")
-
-
-def test_the_model_is_not_offered_to_wait_in_a_call(host, model):
-    shop = host(bot={"kinds": ["refund"]})
-    model.plays("Hello.")
-    shop.run("Hello")
-    offered = {tool["function"]["name"]: tool["function"] for tool in model.asked[0].body["tools"]}
-    assert list(offered["get_proposal"]["parameters"]["properties"]) == ["id"]
-    assert "wait" in gateway.listed(shop.company)["get_proposal"]["inputSchema"]["properties"]
 
 
 def test_each_prompt_starts_with_the_one_before_and_the_cache_shows(host, model):
