@@ -1,6 +1,7 @@
 """A planner's one extra tool: it takes a typed plan, and has workers carry it out."""
 
 import asyncio
+from collections import defaultdict
 from itertools import islice
 from typing import Any
 
@@ -19,15 +20,12 @@ from connectors.failures import first_cause
 PLAN = "run_plan"
 MOST_TASKS = 12
 WAITS = object()
-ABOUT = (
-    "Has workers carry out a plan, and answers with their results. One task for each worker is usually enough. "
-    "A worker does not hear the caller, so repeat the caller's names, ids and wishes in its task. The workers:"
-)
+ABOUT = "Has workers carry out a plan, and answers with their results. A worker sees nothing but its task. The workers:"
 
 
-def _schema(workers: list[Definition], task: dict[str, Any]) -> dict[str, Any]:
+def _schema(workers: list[Definition], task: dict[str, Any], *also_required: str) -> dict[str, Any]:
     properties = {
-        "id": {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,40}$"},
+        "id": {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,40}$", "description": "A new number for each task."},
         "worker": {"type": "string", "enum": [worker.name for worker in workers]},
         "task": task,
         "after": {
@@ -39,7 +37,7 @@ def _schema(workers: list[Definition], task: dict[str, Any]) -> dict[str, Any]:
     item = {
         "type": "object",
         "properties": properties,
-        "required": ["id", "worker", "task"],
+        "required": ["id", "worker", "task", *also_required],
         "additionalProperties": False,
     }
     tasks = {"type": "array", "items": item, "minItems": 1, "maxItems": MOST_TASKS}
@@ -59,7 +57,8 @@ def _task_schema(workers: list[Definition]) -> dict[str, Any]:
 def plan_tool(context: TurnContext) -> Tool:
     workers = [context.definition_of(name) for name in context.definition.workers]
     description = "\n".join([ABOUT, *(f"- {worker.name}: {worker.description}" for worker in workers)])
-    return Tool(description, _schema(workers, _task_schema(workers)), _run_plan)
+    # A small model leaves out what is optional, and then all tasks start at once. A plan without `after` still runs.
+    return Tool(description, _schema(workers, _task_schema(workers), "after"), _run_plan)
 
 
 def _faults(context: TurnContext, plan: dict[str, Any]) -> list[tuple[str, str]]:
@@ -67,13 +66,26 @@ def _faults(context: TurnContext, plan: dict[str, Any]) -> list[tuple[str, str]]
     if faults := list(islice(faults_against(_schema(workers, {}), plan), MOST_ERRORS)):
         return faults
     earlier: set[str] = set()
-    for task in plan["tasks"]:
+    for number, task in enumerate(plan["tasks"]):
         own = faults_against(context.definition_of(task["worker"]).input or REQUEST, task["task"])
         faults += Invalid(own).under(f"{task['id']}.task").errors
-        if task["id"] in earlier or not earlier.issuperset(task.get("after", [])):
-            faults.append((task["id"], "Each task needs an id of its own, and may come only after earlier ones."))
+        if task in plan["tasks"][:number]:
+            faults.append((task["id"], "It is listed twice. Leave one out, or give each an id of its own."))
+        if unknown := sorted(set(task.get("after", [])) - earlier):
+            faults.append((task["id"], f"It is after {', '.join(unknown)}, but may come only after earlier ones."))
         earlier.add(task["id"])
     return faults
+
+
+def _with_unique_ids(tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Small models use an order's number as every task's id. `after` then means each earlier task with that id."""
+    renamed: list[dict[str, Any]] = []
+    names: dict[str, list[str]] = defaultdict(list)
+    for task in tasks:
+        after, namesakes = [name for each in task.get("after", []) for name in names[each]], names[task["id"]]
+        namesakes.append(f"{task['id']}.{len(namesakes) + 1}" if namesakes else task["id"])  # No given id has a dot.
+        renamed.append(task | {"id": namesakes[-1], "after": after})
+    return renamed
 
 
 async def _run_plan(context: TurnContext, plan: dict[str, Any]) -> dict[str, Any]:
@@ -83,8 +95,8 @@ async def _run_plan(context: TurnContext, plan: dict[str, Any]) -> dict[str, Any
         started: dict[str, asyncio.Task[Any]] = {}
         try:
             async with asyncio.TaskGroup() as group:
-                for task in plan["tasks"]:
-                    needed = {name: started[name] for name in task.get("after", [])}
+                for task in _with_unique_ids(plan["tasks"]):
+                    needed = {name: started[name] for name in task["after"]}
                     started[task["id"]] = group.create_task(
                         _work(inside.below(task["id"], name=task["worker"]), task, needed)
                     )

@@ -40,10 +40,11 @@ async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str
         if only_reads:
             definitions = {name: each for name, each in definitions.items() if access.is_read(name)}
         for offer in access.offers.values():
-            for name in (
-                OF_THE_RUN & offer.extras.keys() if isinstance(offer, Propose) and offer.name in definitions else ()
-            ):
-                del definitions[offer.name]["inputSchema"]["properties"][name]
+            if isinstance(offer, Propose) and offer.name in definitions:
+                schema = definitions[offer.name]["inputSchema"]
+                schema.pop("examples", None)  # A model that lacks an order's id proposes the example's.
+                for name in OF_THE_RUN & offer.extras.keys():
+                    del schema["properties"][name]
         return {
             name: {
                 "description": each.get("description", "").replace(AWAITS_A_PERSON, ANSWERED_LATER),

@@ -18,12 +18,17 @@ REFUNDER = {
     "instructions": "Propose the refund that the customer asks for. Then say how it ended.",
     "kinds": ["refund"],
 }
+PLANNER = (
+    "Call run_plan once, with exactly two tasks: clerk checks the order, and after that refunder refunds the amount. "
+    "Copy the customer's whole message as each task's request. Then tell the customer what happened."
+)
 OWN: list[dict[str, Any]] = [
-    CLERK | {"name": "clerk"},
+    CLERK | {"name": "clerk", "description": "Checks an order."},
     CLERK | {"name": "clerk-short-of-steps", "limits": {"steps_per_run": 2}},
     # Enough to reserve the first model call, and not the second.
     CLERK | {"name": "clerk-short-of-money", "limits": {"cost_per_run": "0.0017"}},
-    REFUNDER | {"name": "refunder"},
+    REFUNDER | {"name": "refunder", "description": "Refunds an order."},
+    {"name": "planner", "instructions": PLANNER, "workers": ["clerk", "refunder"]},
 ]
 
 

@@ -67,7 +67,8 @@ SCENARIOS = {
         _booked,
         follow_up="Yes, please book the first free time.",
     ),
-    "plan": Scenario(
+    "plan": Scenario("planner", REFUND, _refunded),
+    "open-plan": Scenario(
         "case-planner",
         "Northlight Dental here. The milk frother of order {order} arrived cracked. We want our money back.",
         _refunded,

@@ -7,7 +7,7 @@ import pytest
 from agents.hosted.model_schemas import portable
 from tests.agents.hosted.support import SUMMARY, spans
 from tests.support.documents import refund
-from tests.support.fake_model import Calls, CutOff
+from tests.support.fake_model import Calls, CutOff, plan
 
 REFUNDER = {"kinds": ["refund"]}
 
@@ -21,7 +21,7 @@ def test_the_model_gets_only_what_it_needs_to_propose_and_the_limits_still_hold(
     run = host(bot=REFUNDER).run()
     fields = parameters(model.asked[0], "propose_refund")["properties"]
     assert (model.asked[0].tools, "idempotency_key" in fields) == (["propose_refund"], False)
-    assert "maxLength" not in fields["rationale"]
+    assert ("maxLength" in fields["rationale"], "A-10442" in model.asked[0].prompt) == (False, False)
     assert fields["rationale"]["description"].endswith("At most 20000 characters.")
     assert [span["code"] for span in spans(run, "tool")] == ["bad_arguments"]
 
@@ -87,3 +87,19 @@ def test_a_timeout_is_named(host, model, monkeypatch):
     monkeypatch.setattr("agents.hosted.model_calls.RETRY_PAUSES", ())
     monkeypatch.setattr("pydantic_ai.models.wrapper.WrapperModel.request", too_slow)
     assert "timeout of 60 s" in host(bot={}).run()["error"]["message"]
+
+
+def test_tasks_that_share_an_id_all_run_and_after_means_each_of_them(host, model):
+    report, tasks = {"succeeded": True, "report": "Done"}, plan(("S-1", "a"), ("S-1", "b", "S-1"), ("end", "a", "S-1"))
+    model.plays(Calls("run_plan", tasks), report, report, report, "Done.")
+    assert host(bot={"workers": ["a", "b"]}, a={}, b={}).run()["output"] == "Done."
+    given = [list(json.loads(asked.said_by("user")[0]).get("results_before", {})) for asked in model.asked[1:4]]
+    assert given == [[], ["S-1"], ["S-1", "S-1.2"]]
+    assert list(model.asked[4].results[0]) == ["S-1", "S-1.2", "end"]
+
+
+def test_after_is_asked_for_and_a_plan_without_it_still_runs(host, model):
+    tasks = [{"id": "1", "worker": "a", "task": {"request": "Check order S-3"}}]
+    model.plays(Calls("run_plan", {"tasks": tasks}), {"succeeded": True, "report": "Done"}, "Done.")
+    assert host(bot={"workers": ["a"]}, a={}).run()["output"] == "Done."
+    assert "after" in parameters(model.asked[0], "run_plan")["properties"]["tasks"]["items"]["required"]
