@@ -5,7 +5,7 @@ SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
 OIDC_PROVIDER := .venv/oidc/node_modules/oidc-provider/lib/index.js
 CATALOG := locale/hu/LC_MESSAGES/django
 
-.PHONY: demo test examples conformance chaos bench lint screenshots messages requirements
+.PHONY: demo test examples conformance chaos bench real-model lint screenshots messages requirements
 
 demo: .venv/runs
 	$(BIN)/mehet demo $(if $(PORT),--port $(PORT))
@@ -27,6 +27,10 @@ chaos: .venv/tests
 
 bench: .venv/tests .venv/peers/installed
 	.ci/with-services $(BIN)/python -m benchmarks.table $(ARGS)
+
+# Needs llama-server on the PATH or in LLAMA_SERVER.
+real-model: .venv/tests .venv/real-model/installed
+	$(BIN)/python -m benchmarks.real_model $(ARGS)
 
 lint: .venv/tests
 	$(BIN)/ruff check .
@@ -74,7 +78,8 @@ $(OIDC_PROVIDER): | .venv/tests
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt
 .venv/servers/installed: tests/outside/servers.txt
-.venv/frameworks/installed .venv/peers/installed .venv/servers/installed: | .venv/tests
+.venv/real-model/installed: benchmarks/real_model/requirements.txt
+.venv/frameworks/installed .venv/peers/installed .venv/real-model/installed .venv/servers/installed: | .venv/tests
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -r $^
 	touch $@

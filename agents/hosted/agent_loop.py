@@ -20,6 +20,9 @@ from agents.hosted import tools
 from agents.hosted.context import TurnContext
 from agents.hosted.journal import Failure, Waiting
 from agents.hosted.model_calls import MeteredModel
+from agents.hosted.outcomes import for_a_model
+from approvals.errors import Invalid
+from approvals.kinds.schemas import faults_against
 from formats.json_values import WrittenNumber
 from tenants.audit.audit_log import digest
 
@@ -41,7 +44,7 @@ async def granted_tools(context: TurnContext, *, only_reads: bool = False) -> di
             result = await tools.call(inside, name, arguments)
             if result.code:
                 raise ToolFailed(_worded(result.output))
-            return result.output
+            return for_a_model(result.output) if result.is_proposal else result.output
 
         return call
 
@@ -94,7 +97,17 @@ def _worded(message: Any) -> str:
 
 
 def typed(schema: dict[str, Any]) -> Any:
-    return StructuredDict(schema, validate=True)
+    """Pydantic AI's own check reads multiples and patterns otherwise than JSON Schema does."""
+
+    def checked(value: dict[str, Any]) -> dict[str, Any]:
+        if (refusal := Invalid(faults_against(schema, value))).errors:
+            raise ValueError(str(refusal))
+        return value
+
+    def core(cls: type, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_after_validator_function(checked, core_schema.dict_schema())
+
+    return type("Checked", (StructuredDict(schema),), {"__get_pydantic_core_schema__": classmethod(core)})
 
 
 @dataclass(frozen=True)
