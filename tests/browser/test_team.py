@@ -60,9 +60,9 @@ def test_a_new_supervisor_goes_from_invitation_to_a_verified_approval_in_hungari
     assert fits(page)
 
     def downloaded(name):
-        page.locator(".filter").evaluate("menu => menu.open = true")
+        page.locator(".search .menu").evaluate("menu => menu.open = true")
         with page.expect_download() as download:
-            page.get_by_role("link", name=name).click()
+            page.locator(".search .menu").get_by_text(name).click()
         download.value.save_as(tmp_path / "file")
         return (tmp_path / "file").read_text("utf-8-sig")
 
