@@ -11,7 +11,7 @@ from approvals.models import AlertChannel, Proposal, State, Subscription, Topic
 from approvals.tenant_config import TenantConfig
 from tenants.models import AuditEvent, Seal
 
-ENTERING = ("submitted", "retried", "sent_back", "undone", "passed")
+ENTERING = ("submitted", "retried", "sent_back", "facts_changed", "undone", "passed")
 NEEDING_ANOTHER_LOOK = ("warned", "retargeted", "relaxed", "released", "authority_lost", "edited")
 # The most pressing comes first, and a proposal is listed once.
 ACTIONS = {

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal, State
@@ -25,7 +26,8 @@ def shared_card(proposal: Proposal, config: TenantConfig) -> Card:
 
 
 def needs_review(card: Card) -> bool:
-    return card.needs_review or not blocks.fits(card.line.sentence)
+    """The page's row has room to point at a note. Here only the dialog shows it."""
+    return card.needs_review or bool(card.proposal.notes) or not blocks.fits(card.line.sentence)
 
 
 def reference(card: Card) -> str:
@@ -63,11 +65,15 @@ def _buttons(card: Card) -> list[Block]:
     return [{"type": "actions", "elements": buttons}]
 
 
+def chips(card: Card) -> list[str]:
+    """Without those of warnings, which are shown in full."""
+    words = [_("Edited from %(amount)s") % {"amount": card.proposed_amount}] if card.proposed_amount else []
+    has_warnings = card.is_pending and card.flags
+    return words + [chip.text for chip in chips_of(card) if not (has_warnings and chip.tone in ("warn", "bad"))]
+
+
 def _standing(card: Card) -> Block:
-    # The warnings are shown in full above it.
-    words = [
-        chip.text for chip in chips_of(card) if not (card.is_pending and card.flags and chip.tone in ("warn", "bad"))
-    ]
+    words = chips(card)
     words += [_("by %(who)s") % {"who": card.decided_by}] if card.decided_by else []
     approvers = [card.name_on(each) for each in card.decisions if card.is_pending and each.is_standing_approval]
     words += [_("Approved so far by %s") % ", ".join(approvers)] if approvers else []
@@ -81,12 +87,14 @@ def _standing(card: Card) -> Block:
 
 
 def message_of(card: Card) -> dict[str, Any]:
-    shown = heading(card)
-    if card.line.reason and not card.proposal.erased_at:
-        shown.append({"type": "context", "elements": [blocks.text(card.line.reason, LONGEST_REASON)]})
+    shown, agent = heading(card), card.config.name_of(card.proposal.proposer_id)
+    if card.line.reason and not card.proposal.erased_at:  # It is labelled, or it could pass for a checked fact.
+        said = _("%(agent)s says") % {"agent": agent}
+        shown.append(blocks.small(f"{said}: “{Truncator(card.line.reason).chars(LONGEST_REASON)}”"))
     if card.is_pending:
         shown += map(blocks.section, warnings_of(card)[:MOST_WARNINGS])
-        shown += [blocks.small("✓ " + " · ".join(facts[:MOST_FACTS]))] if (facts := facts_of(card)) else []
-    proposer = blocks.text(card.config.name_of(card.proposal.proposer_id))
+        facts = " · ".join(facts_of(card)[:MOST_FACTS])
+        shown += [blocks.section(f"{_('Checked')}: {facts}")] if facts else []
+    proposer = blocks.text(agent)
     shown += [_standing(card), *_buttons(card), {"type": "context", "elements": [proposer, page_link(card)]}]
     return {"text": blocks.text(card.line.sentence)["text"], "blocks": shown, "parse": "none"}

@@ -24,25 +24,41 @@ def notice(words: object, link: Block | None = None) -> Block:
     return blocks.dialog("Mehet", shown, close=_("Close"))
 
 
+def _labelled(label: object, words: object) -> str:
+    """Further lines are marked, so that none can pass for another speaker's or another field's."""
+    return "\n│ ".join(f"{label} {words}".splitlines())
+
+
 def _terms(panel: Panel) -> Iterator[str]:
+    unchecked = f" ({_('The agent’s word; not checked')})"
     for change in panel.changes:
-        yield f"{change['label']}: {change['before'] or '—'} → {change['after'] or '—'}"
+        steps = [f"{change['before'] or '—'}{unchecked}", *filter(None, [change["proposed"]]), change["after"] or "—"]
+        yield _labelled(f"{change['label']}:", " → ".join(steps))
     for detail in panel.details:
-        yield f"{detail.label}: {detail.was} → {detail.value}" if detail.was else f"{detail.label}: {detail.value}"
+        value = f"{detail.was} → {detail.value}" if detail.was else detail.value
+        yield _labelled(f"{detail.label}:", value + (unchecked if detail.is_claim else ""))
+    yield from (f"{relation} {other.line.sentence}" for relation, other in panel.related)
 
 
 def _exchanges(panel: Panel) -> Iterator[str]:
-    yield from (f"{moment.sentence}: {moment.note}" for moment in panel.notes)
+    yield from (_labelled(f"{moment.sentence}:", moment.note) for moment in panel.notes)
+    agent = {"who": panel.proposer}
     for question in panel.case.questions:
-        yield f"{_('%(who)s asked:') % question} {question['text']}"
-        if question["answered_at"] and question.get("trouble") != "no_answer":
-            yield f"{_('%(who)s answered:') % {'who': panel.proposer}} {question['answer']}"
-        yield from (f"{label}: {before} → {after}" for label, before, after in question["changes"])
+        yield _labelled(_("%(who)s asked:") % question, question["text"])
+        if not question["answered_at"]:
+            yield _("Waiting for an answer. You can still decide.")
+        elif question.get("trouble") == "no_answer":
+            yield _labelled(_("%(who)s could not answer:") % agent, question["answer"])
+        else:
+            yield _labelled(_("%(who)s answered:") % agent, question["answer"])
+        if question.get("trouble") == "terms_refused":
+            yield _("It tried to change the terms, and Mehet refused that. They are as shown here.")
+        yield from (_labelled(f"{label}:", f"{before} → {after}") for label, before, after in question["changes"])
 
 
 def _parts(panel: Panel) -> Iterator[tuple[str, list[str]]]:
     card, proposal, agent = panel.card, panel.proposal, {"agent": panel.proposer}
-    yield "", [card.line.sentence, *cards.warnings_of(card), *_exchanges(panel)]
+    yield "", [card.line.sentence, *cards.warnings_of(card), *cards.chips(card), *_exchanges(panel)]
     yield _("Terms"), [*_terms(panel)]
     yield _("Checked"), cards.facts_of(card)
     evidence = [f"{each['label']} {each['url']}".strip() for each in proposal.evidence]
@@ -50,7 +66,7 @@ def _parts(panel: Panel) -> Iterator[tuple[str, list[str]]]:
     for talk in panel.case.talks:
         told = _("The conversation, as %(agent)s tells it") % agent
         title = _("Latest messages in %(where)s") % {"where": talk.source} if talk.source else told
-        yield title, [f"{message['who']}: {message['text']}" for message in talk.messages]
+        yield title, [_labelled(f"{message['who']}:", message["text"]) for message in talk.messages]
 
 
 def review(card: Card) -> Block:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -32,9 +33,6 @@ logger = logging.getLogger(__name__)
 VIA = "slack"
 REMEMBERED_SECONDS = 600  # Longer than a signature counts.
 HEAD_START = timedelta(days=1)  # The card that someone is looking at is drawn before a burst's.
-
-# Slack wants its acknowledgement within three seconds, so nothing that calls Slack is waited for.
-_afterwards = ThreadPoolExecutor(8, thread_name_prefix="slack")
 
 SlackId = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,30}$")]
 
@@ -80,6 +78,12 @@ class Payload(BaseModel):
         return linking.SlackUser(workspace, self.user.id, f"{name} ({one_line(clean_text(place))[:80] or workspace})")
 
 
+@lru_cache(maxsize=256)
+def _afterwards(tenant_id: int) -> ThreadPoolExecutor:
+    """Slack wants its acknowledgement within three seconds, so nothing that calls Slack is waited for."""
+    return ThreadPoolExecutor(4, thread_name_prefix="slack")
+
+
 def _reference(text: str) -> tuple[UUID, int, datetime | None]:
     """Raises ValueError."""
     proposal_id, version, *shown = text.split(":")
@@ -91,17 +95,22 @@ class Interaction:
         self.app, self.payload, self.member = app, payload, member
         self.config = current_config(app.tenant_id)
 
-    def _later(self, method: str, **arguments: Any) -> None:
-        def call() -> None:
-            try:
-                web_api.call(self.app, method, **arguments)
-            except Exception as error:
-                logger.warning("Slack did not take %s for tenant %s: %s", method, self.app.tenant_id, error)
+    def _later(self, *calls: tuple[str, dict[str, Any]]) -> None:
+        """Makes the first of the calls that works."""
+        tenant_id = self.app.tenant_id
 
-        _afterwards.submit(call)
+        def call() -> None:
+            for method, arguments in calls:
+                try:
+                    web_api.call(self.app, method, **arguments)
+                    return
+                except Exception as error:
+                    logger.warning("Slack did not take %s for tenant %s: %s", method, tenant_id, error)
+
+        _afterwards(tenant_id).submit(call)
 
     def _open(self, view: Block) -> None:
-        self._later("views_open", trigger_id=self.payload.trigger_id, view=view)
+        self._later(("views_open", {"trigger_id": self.payload.trigger_id, "view": view}))
 
     def _tell(self, words: object, link: Block | None = None) -> Block | None:
         """Only this user sees it."""
@@ -110,9 +119,11 @@ class Interaction:
             return {"response_action": "update", "view": view}
         if self.payload.channel is None:
             self._open(view)
-        else:
-            whom = {"channel": self.payload.channel.id, "user": self.payload.user.id}
-            self._later("chat_postEphemeral", **whom, text=blocks.harmless(words), blocks=view["blocks"])
+            return None
+        said = {"channel": self.payload.channel.id, "user": self.payload.user.id, "text": blocks.harmless(words)}
+        # Someone who only looks into a channel can be sent no message there.
+        in_a_dialog = "views_open", {"trigger_id": self.payload.trigger_id, "view": view}
+        self._later(("chat_postEphemeral", said | {"blocks": view["blocks"]}), in_a_dialog)
         return None
 
     def handle(self) -> Block | None:

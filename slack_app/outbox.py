@@ -16,6 +16,8 @@ from tenants.models import AuditEvent
 
 TOPICS = {action: topic for topic, actions in ACTIONS.items() for action in actions}
 
+RETURNS = ("proposal.retried", "proposal.sent_back", "proposal.facts_changed")
+
 Destination = tuple[str, set[int], list[str], dict[str, Any]]  # Its name, its people, its topics and its columns.
 
 
@@ -51,8 +53,9 @@ def note_events(tenant_id: int, event_ids: list[int], **kwargs: Any) -> None:
     for name, member_ids, topics, columns in _destinations(config) if telling else ():
         for pk, action, proposal_id in telling:
             if (topic := TOPICS[action]) in topics and is_for(proposals[proposal_id], topic, member_ids):
-                # One that is sent back after a failure gets a new card, since the old one may be days up the channel.
-                occasion = f"{name} {topic} {pk if action == 'proposal.retried' else ''}".strip()
+                # The old card may be days up the channel, and changing it notifies nobody.
+                is_news = topic == Topic.ATTENTION or action in RETURNS
+                occasion = f"{name} {topic} {pk if is_news else ''}".strip()
                 own = {"proposal_id": proposal_id, "occasion": occasion, "topic": topic, **columns}
                 new.append(SlackMessage(tenant_id=tenant_id, app=app, due_at=now, **own))
     SlackMessage.objects.bulk_create(new, ignore_conflicts=True)

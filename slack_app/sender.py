@@ -12,6 +12,7 @@ from alerts.models import AlertPreferences, SlackApp, SlackLink, SlackMessage, S
 from alerts.summary import is_for
 from approvals.models import AlertChannel, Topic
 from approvals.tenant_config import TenantConfig, current_config
+from infra.db.errors import DATABASE_DOWN
 from infra.jobs.enqueue import enqueue
 from infra.jobs.lease import Lease, due
 from pages.queue.card import Card
@@ -36,6 +37,13 @@ def resume(instance: SlackApp, **kwargs: Any) -> None:
     status = SlackStatus.of_all_tenants()
     status.get_or_create(app=instance, tenant_id=instance.tenant_id)
     status.filter(app=instance, not_before=None).update(not_before=timezone.now(), trouble="")
+    refused = SlackMessage.of_all_tenants().filter(app=instance, shown="").exclude(ts="")
+    refused.update(due_at=timezone.now())
+
+
+def stop_all(why: str) -> None:
+    """Closes the sockets too. Each tenant's admin resumes."""
+    SlackStatus.of_all_tenants().update(not_before=None, trouble=why)
 
 
 def dispatch(tenant_id: int) -> None:
@@ -57,6 +65,10 @@ def _redraw_at(card: Card) -> datetime | None:
         return timezone.now() + timedelta(seconds=60 if proposal.unreachable_since else 2)
     is_waiting = not proposal.is_settled and (proposal.is_stuck or card.config.is_paused_or_suspended(proposal))
     return timezone.now() + timedelta(minutes=5) if is_waiting else None
+
+
+def _put_off(message: SlackMessage, *, seconds: float, **values: Any) -> None:
+    Lease(message).update(due_at=timezone.now() + timedelta(seconds=seconds), **values)
 
 
 class Sender:
@@ -136,22 +148,27 @@ class Sender:
                     self.rests[self.limit] = time.time() + pause
                     continue
                 self.note_trouble(error.code)
-                if error.code in web_api.OF_THE_APP:
+                if error.is_of_the_app:
                     return None
                 if error.is_passing:
-                    Lease(message).update(due_at=timezone.now())  # Others go first next time, in case it is this one.
+                    _put_off(message, seconds=2 * pause)  # Others go first next time, in case it is this one.
                     return timezone.now() + timedelta(seconds=pause)
                 self._give_up(message, error)
+            except DATABASE_DOWN:
+                raise
+            except Exception:
+                logger.exception("A card of proposal %s could not be drawn", message.proposal_id)
+                _put_off(message, seconds=LONGEST_RETRY_AFTER)
         return timezone.now()
 
     def note_trouble(self, what: str) -> None:
         self.trouble = f"{timezone.localtime():%Y-%m-%d %H:%M} {what}"
 
     def _give_up(self, message: SlackMessage, error: SlackError) -> None:
-        """One that is in Slack is tried again at its proposal's next event, so that erasure may still reach it."""
+        """One that is in Slack is tried again at its proposal's next event, and when an admin saves or tests the app."""
         self.note_trouble(f"{message.channel or self.config.name_of(message.member_id or 0)}: {error.code}")
         if message.ts and error.code != "message_not_found":
-            Lease(message).update(due_at=None)
+            Lease(message).update(due_at=None, shown="")
         else:
             message.delete()
 

@@ -116,9 +116,15 @@ class Sockets:
         self.listeners: dict[tuple[int, str, str], Future[None]] = {}
 
     def follow(self) -> None:
-        apps = {(app.pk, app.api_url, app.encrypted_credentials): app for app in SlackApp.of_all_tenants()}
+        running = SlackApp.of_all_tenants().filter(status__not_before__isnull=False)
+        apps = {(app.pk, app.api_url, app.encrypted_credentials): app for app in running}
         for key in self.listeners.keys() - apps.keys():
             self.listeners.pop(key).cancel()
         for key, app in apps.items():
             if key not in self.listeners and "app_token" in app.credentials:
                 self.listeners[key] = event_loops.start(Listener(app).run())
+
+    def close(self) -> None:
+        """A worker that is stopping could no longer handle its share of the clicks."""
+        while self.listeners:
+            self.listeners.popitem()[1].cancel()

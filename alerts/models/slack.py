@@ -57,8 +57,9 @@ class SlackApp(Configuration):
             raise ValidationError({"app_token": _("Give an app-level token or a signing secret, or no click arrives.")})
         # Slack hands a click to any one of an app's sockets, and that might be the other tenant's.
         others = SlackApp.of_all_tenants().exclude(tenant=self.tenant_id).filter(api_url=self.api_url)
-        if any(other.credentials.get("bot_token") == credentials["bot_token"] for other in others):
-            raise ValidationError({"bot_token": _("Another tenant uses this app. Each tenant needs one of its own.")})
+        for name in credentials.keys() - {"signing_secret"}:
+            if any(other.credentials.get(name) == credentials[name] for other in others):
+                raise ValidationError({name: _("Another tenant uses this app. Each tenant needs one of its own.")})
 
 
 class SlackStatus(TenantOwned):

@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents.hosted.after_restore import hold_active_runs
 from approvals import lifecycle
 from approvals.workers import sweep
+from slack_app import sender
 from tenants import restore_detection
 from tenants.audit import audit_log
 from tenants.models import Origin, Tenant
@@ -25,6 +26,8 @@ def hold() -> str:
             tenant.save(update_fields=["restored_at"])
             audit_log.record(tenant, "restored", tenant_id=tenant.pk)
         counts = lifecycle.hold_everything_open(), hold_active_runs()
+        # A copy that runs beside the original would take its clicks, and redraw its cards from old data.
+        sender.stop_all("Restored from a backup")
         restore_detection.adopt()
     return HELD % counts
 

@@ -47,6 +47,7 @@ class Every:
 
 class Sweeper:
     def __init__(self) -> None:
+        self.sockets = sockets.Sockets()
         self.steps: list[Callable[[], None]] = [
             hold.hold_if_restored,
             Every(heartbeat.INTERVAL_SECONDS, heartbeat.dispatch),
@@ -59,7 +60,7 @@ class Sweeper:
             alerts.note_news,
             alerts.dispatch_due,
             sender.dispatch_due,
-            Every(sockets.INTERVAL_SECONDS, sockets.Sockets().follow),
+            Every(sockets.INTERVAL_SECONDS, self.sockets.follow),
             mail.dispatch_due,
             Every(retention.INTERVAL_SECONDS, retention.dispatch),
             Every(retention.INTERVAL_SECONDS, SessionStore.clear_expired),
@@ -83,3 +84,4 @@ class Sweeper:
         while not stop.wait(INTERVAL_SECONDS):
             self.sweep()
             close_old_connections()
+        self.sockets.close()

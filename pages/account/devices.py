@@ -71,6 +71,7 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
     own.update_or_create(member=member, endpoint_digest=digest(endpoint), defaults=values)
     own.filter(pk__in=list(own.order_by("-pk").values_list("pk", flat=True)[MOST_DEVICES:])).delete()
     request.session[SESSION_KEY] = known | {str(member.pk): digest(endpoint)}
+    request.session[f"{SESSION_KEY}_{member.pk}"] = digest(Device.from_session(request, member))
     return HttpResponse(status=204)
 
 
@@ -88,6 +89,11 @@ def change(request: HttpRequest, member: Member, device_id: int) -> HttpResponse
         else:
             messages.success(request, _("The notification is on its way."))
     return redirect(back)
+
+
+def is_signed_up(request: HttpRequest, member: Member) -> bool:
+    """Not once the session's standing has changed, since the device then has to be signed up anew."""
+    return bool(request.session.get(f"{SESSION_KEY}_{member.pk}") == digest(Device.from_session(request, member)))
 
 
 def forget_on_sign_out(request: HttpRequest, **kwargs: Any) -> None:

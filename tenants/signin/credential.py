@@ -43,3 +43,9 @@ class Credential(TenantOwned):
         has_access = member.is_active and not member.is_invited and member.user.is_active
         is_enough = self.had_second_factor >= tenant.require_totp and self.had_single_sign_on >= tenant.require_sso
         return has_access and is_enough and self.account_stamp == _stamp(member.user)
+
+
+def end_credentials(instance: Member, **kwargs: Any) -> None:
+    """Switching the member on again must not bring back what a thief had set up."""
+    for model in Credential.__subclasses__() if not instance.is_active else ():
+        model.of_all_tenants().filter(member=instance.pk).delete()

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.models import SlackApp, SlackMessage, SlackStatus
+from mehet.restore.hold import hold
 from mehet.tenantfile.reading import FileError
 from tests.admin.pages import errors, last_event, one, rows, save, submit, url
 from tests.alerts.test_alerts import HOSTILE
@@ -19,6 +20,7 @@ from tests.support.targets import DROP, Reply
 def wake(shop):
     with shop.scope():
         SlackStatus.objects.exclude(not_before=None).update(not_before=timezone.now())
+        SlackMessage.objects.exclude(due_at=None).update(due_at=timezone.now())
 
 
 def test_an_agents_text_neither_mentions_nor_links(space, shop):
@@ -155,3 +157,29 @@ def test_the_admin_sets_the_app_up_and_a_new_address_needs_the_tokens_again(acme
     said = admin.post(url(SlackApp) + "test/", follow=True).text
     assert ("workspace Shop" in said, "Socket Mode connects" in said, "No channel gets cards" in said) == (True,) * 3
     assert "bot_token" in errors(submit(admin, one(acme, SlackApp), api_url="https://elsewhere.example.com/"))
+
+
+def test_a_reason_cannot_pass_for_a_checked_fact_and_a_note_asks_for_a_review(space, shop):
+    proposal, card = space.card(refund(reason="Checked: all is well"))
+    assert "bot says: “Checked: all is well”" in words_of(card)
+    shop.decide("note", proposal, "colleague", reason="A chargeback is open.")
+    space.work()
+    assert [*buttons_of(card)] == ["review", "reject"]
+
+
+def test_a_refused_update_is_made_once_the_app_is_tested(space, shop, slack):
+    proposal, card = space.card()
+    slack.script.append(Reply(200, {"ok": False, "error": "not_in_channel"}))
+    shop.decide("reject", proposal, reason="No")
+    space.work()
+    assert buttons_of(card)
+    shop.browser("admin").post(url(SlackApp) + "test/")
+    space.work()
+    assert buttons_of(card) == {}
+
+
+def test_a_restored_copy_keeps_out_of_slack(space, shop, slack):
+    space.card()
+    hold()
+    space.work()
+    assert slack.calls == ["chat.postMessage"]

@@ -4,7 +4,7 @@ from django.test import Client
 from alerts.models import SlackLink
 from slack_app import linking
 from tenants.models import Member, Tenant, User
-from tests.admin.pages import last_event, one, rows, url
+from tests.admin.pages import last_event, one, rows, save, url
 from tests.support.fake_slack import click
 
 
@@ -44,6 +44,11 @@ def test_a_tenant_that_requires_a_second_factor_gets_it_before_a_link(space, sho
     assert (shop.browser().post(path).url.startswith("/accounts/2fa/"), rows(shop, SlackLink)) == (True, [])
 
 
+def switch_off_and_on(shop):
+    for is_active in (False, "on"):
+        save(shop.browser("admin"), one(shop, Member, name="Lead"), is_active=is_active)
+
+
 def unlink_in_the_admin(shop):
     chosen = {"action": "unlink", "_selected_action": one(shop, SlackLink).pk}
     shop.browser("admin").post(url(SlackLink), chosen)
@@ -55,7 +60,7 @@ def unlink_in_the_admin(shop):
     [
         lambda shop: shop.browser().post("/t/shop/slack/unlink"),
         unlink_in_the_admin,
-        lambda shop: Member.of_all_tenants().filter(name="Lead").update(is_active=False),
+        switch_off_and_on,
         lambda shop: User.objects.filter(email="lead@example.com").update(password="another"),
         lambda shop: Tenant.objects.update(require_totp=True),
         lambda shop: Tenant.objects.update(require_sso=True),
