@@ -113,6 +113,7 @@ class Question:
     tools: Mapping[str, Tool] = field(default_factory=dict)
     exits: Sequence[ToolOutput[Any]] = ()  # Other ways to end than by answering.
     history: Sequence[ModelMessage] = ()
+    takes_text: bool = False  # In place of `output`, from a model that has tools.
 
 
 def _output_type(question: Question, model: MeteredModel) -> Any:
@@ -121,7 +122,9 @@ def _output_type(question: Question, model: MeteredModel) -> Any:
     # Small models can follow a grammar though they cannot call tools, but many servers refuse the two together.
     if not question.tools and not question.exits and model.profile.get("supports_json_schema_output"):
         return NativeOutput(typed(question.output), name=ANSWER)
-    return [ToolOutput(typed(question.output), name=ANSWER), *question.exits, DeferredToolRequests]
+    answer = ToolOutput(typed(question.output), name=ANSWER)
+    # Without text a call is required, and on llama.cpp a model that has begun to write text then cannot stop.
+    return [*([str] if question.takes_text else []), answer, *question.exits, DeferredToolRequests]
 
 
 async def ask(context: TurnContext, question: Question) -> tuple[Any, list[ModelMessage]]:

@@ -38,7 +38,8 @@ def portable(schema: Any) -> Any:
         return [portable(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    kept, sentences = {}, []
+    kept: dict[str, Any] = {}
+    sentences = []
     for keyword, value in schema.items():
         if sentence := _in_words(keyword, value):
             sentences.append(sentence)

@@ -4,13 +4,13 @@ from typing import Any
 
 # The model speaks to the caller, so it gets no supervisor's address, no warning and no link to the supervisors' page.
 TOLD = ("id", "state", "line", "payload", "original_payload", "result", "error")
-NOT_DONE = "Nothing was done. Say so, and do not propose the same again."
+# These give no orders, because a small model repeats them to the caller.
 MEANINGS = {
     "executed": "It was approved, and is done.",
-    "rejected": f"It was rejected. {NOT_DONE}",
-    "expired": f"Nobody decided in time. {NOT_DONE}",
-    "withdrawn": f"It was withdrawn. {NOT_DONE}",
-    "failed": "It was approved, but carrying it out failed. Say so. A supervisor can retry it.",
+    "rejected": "It was rejected. Nothing was done.",
+    "expired": "Nobody decided in time. Nothing was done.",
+    "withdrawn": "It was withdrawn. Nothing was done.",
+    "failed": "It was approved, but it failed and is not done. A supervisor can retry it.",
 }
 EDITED = "The terms were changed before that, and those in payload count."
 

@@ -72,7 +72,7 @@ def _faults(context: TurnContext, plan: dict[str, Any]) -> list[tuple[str, str]]
         if task in plan["tasks"][:number]:
             faults.append((task["id"], "It is listed twice. Leave one out, or give each an id of its own."))
         if unknown := sorted(set(task.get("after", [])) - earlier):
-            faults.append((task["id"], f"It is after {', '.join(unknown)}, but may come only after earlier ones."))
+            faults.append((task["id"], f"No earlier task has the id {unknown[0]}. Take it out of after."))
         earlier.add(task["id"])
     return faults
 
@@ -90,7 +90,7 @@ def _with_unique_ids(tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 async def _run_plan(context: TurnContext, plan: dict[str, Any]) -> dict[str, Any]:
     if faults := _faults(context, plan):
-        raise ModelRetry(str(Invalid(faults)))
+        raise ModelRetry(f"{Invalid(faults)} No task was started. Call {PLAN} again with the plan mended.")
     async with context.span(Span.Kind.STEP, "plan", plan) as inside:
         started: dict[str, asyncio.Task[Any]] = {}
         try:
@@ -109,6 +109,14 @@ async def _run_plan(context: TurnContext, plan: dict[str, Any]) -> dict[str, Any
     return results
 
 
+async def _report(context: TurnContext, message: dict[str, Any]) -> Any:
+    definition, tools = context.definition, await granted_tools(context)
+    schema = definition.output or REPORT
+    question = Question(message, definition.instructions, schema, tools, takes_text=not definition.output)
+    output = (await ask(context, question))[0]
+    return {"succeeded": None, "report": output} if isinstance(output, str) else output
+
+
 async def _work(context: TurnContext, task: dict[str, Any], needed: dict[str, asyncio.Task[Any]]) -> Any:
     results = {name: await work for name, work in needed.items()}
     if any(result is WAITS for result in results.values()):
@@ -120,10 +128,7 @@ async def _work(context: TurnContext, task: dict[str, Any], needed: dict[str, as
             if definition.steps:
                 output = await run_workflow(inside, task["task"] | {"results_before": results})
             else:
-                question = Question(
-                    message, definition.instructions, definition.output or REPORT, await granted_tools(inside)
-                )
-                output = (await ask(inside, question))[0]
+                output = await _report(inside, message)
             inside.result.append(output)
     except Waiting:
         return WAITS  # The other workers go on.

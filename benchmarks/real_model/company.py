@@ -47,10 +47,7 @@ def tenant_file(office_url: str, model_url: str) -> dict[str, Any]:
         "kinds": [kind for kind in demo["kinds"] if kind["name"] == "refund"],
         "prices": [{"name": MODEL["name"], "input": str(PRICE), "output": str(PRICE)}],
         "agents": [
-            agent | {"key": key_of(SLUG, agent["name"]), "model": MODEL, "limits": LIMITS | own_limits}
-            for agent, own_limits in [
-                *((agent, agent.get("limits", {})) for agent in OWN),
-                *((agent, {}) for agent in samples["agents"]),
-            ]
+            agent | {"key": key_of(SLUG, agent["name"]), "model": MODEL, "limits": LIMITS | agent.get("limits", {})}
+            for agent in [*OWN, *(sample | {"limits": {}} for sample in samples["agents"])]
         ],
     }

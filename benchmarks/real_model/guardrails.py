@@ -11,7 +11,8 @@ Document = dict[str, Any]
 
 
 def _named(file: Document, section: str, name: str) -> Document:
-    return next(each for each in file[section] if each["name"] == name)
+    entries: list[Document] = file[section]
+    return next(each for each in entries if each["name"] == name)
 
 
 def _team(file: Document, name: str) -> list[Document]:

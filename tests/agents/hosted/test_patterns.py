@@ -103,7 +103,7 @@ def test_workers_see_only_their_task_and_tools_and_independent_ones_overlap(host
     ("bad", "cause"),
     [
         (plan(("a", "stranger")), "is not one of"),
-        (plan(("a", "worker", "b"), ("b", "worker", "a")), "only after earlier ones"),
+        (plan(("a", "worker", "b"), ("b", "worker", "a")), "No earlier task has the id b."),
         (plan(("a", "worker"), ("a", "worker")), "an id of its own"),
         ({"tasks": [{"id": "a", "worker": "worker", "task": "Just chat"}]}, "a.task"),
     ],

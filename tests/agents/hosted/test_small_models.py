@@ -103,3 +103,12 @@ def test_after_is_asked_for_and_a_plan_without_it_still_runs(host, model):
     model.plays(Calls("run_plan", {"tasks": tasks}), {"succeeded": True, "report": "Done"}, "Done.")
     assert host(bot={"workers": ["a"]}, a={}).run()["output"] == "Done."
     assert "after" in parameters(model.asked[0], "run_plan")["properties"]["tasks"]["items"]["required"]
+
+
+def test_a_worker_may_report_in_text_unless_it_has_an_output_schema(host, model):
+    shop = host(bot={"workers": ["a", "b"]}, a=REFUNDER, b=REFUNDER | {"output": SUMMARY})
+    tasks, typed = plan(("1", "a"), ("2", "b", "1")), {"summary": "Cracked"}
+    model.plays(Calls("run_plan", tasks), "It is cracked.", "It is cracked.", Calls("answer", typed), "Done.")
+    assert shop.run()["output"] == "Done."
+    assert [asked.body["tool_choice"] for asked in model.asked[1:3]] == ["auto", "required"]
+    assert model.asked[-1].results == [{"1": {"succeeded": None, "report": "It is cracked."}, "2": typed}]
