@@ -26,6 +26,7 @@ KEY = {
     "description": "Calls with the same key and arguments give the same proposal. Use the id of your tool call.",
 }
 RATIONALE = {"type": "string", "maxLength": 20_000, "description": "Why, in your own words, for the supervisor."}
+OWN_ID = "Give the id of a proposal that one of your calls has returned. It is not the id of an order or a customer."
 PLAIN_EXTRAS = Validator({"properties": {"rationale": RATIONALE, "idempotency_key": KEY}})
 CASE = {name: without_null(schema) for name, schema in inlined(Case.model_json_schema())["properties"].items()}
 
@@ -47,7 +48,10 @@ class Propose(Local):
     @property
     def definition(self) -> Definition:
         about = self.schema.get("description") or f"{self.kind.shape.label}."
-        schema = {name: value for name, value in self.schema.items() if name not in ("title", "description")}
+        # A model that lacks an order's id would propose the example's.
+        schema = {
+            name: value for name, value in self.schema.items() if name not in ("title", "description", "examples")
+        }
         schema["properties"] = schema["properties"] | self.extras
         return {"description": f"Propose: {about} {AWAITS_A_PERSON}", "inputSchema": for_providers(schema)}
 
@@ -104,7 +108,10 @@ class GetProposal(Local):
         }
 
     def check(self, arguments: dict[str, Any]) -> None:
-        _parsed(ProposalQuery, arguments)
+        try:
+            _parsed(ProposalQuery, arguments)
+        except Invalid as error:
+            raise Invalid((path, OWN_ID if path == "id" else cause) for path, cause in error.errors) from error
 
     def answer(self, request: Request) -> Answer:
         query = ProposalQuery.model_validate(request.arguments)

@@ -44,7 +44,6 @@ async def offered(context: TurnContext, *, only_reads: bool = False) -> dict[str
         for offer in access.offers.values():
             if isinstance(offer, Propose) and offer.name in definitions:
                 schema = definitions[offer.name]["inputSchema"]
-                schema.pop("examples", None)  # A model that lacks an order's id proposes the example's.
                 for name in OF_THE_RUN & offer.extras.keys():
                     del schema["properties"][name]
         return {

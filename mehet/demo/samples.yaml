@@ -45,7 +45,8 @@ agents:
     description: Books a technician's visit.
     model: {connection: llm, name: "${MEHET_DEMO_SMALL_MODEL}"}
     instructions: >-
-      Book one technician's visit for the customer. Offer free times unless the caller has said which suits them.
+      Book one technician's visit for the customer. Look the free times up first, and book only one of those.
+      Offer them unless the caller has said which suits them.
       Say that it is booked only once the state is executed. Do not introduce yourself, and do nothing else.
     input:
       required: [customer_id, wish]

@@ -86,3 +86,8 @@ def test_a_held_call_is_no_way_to_the_tool_of_a_built_in_kind(gate, crm):
     agents = [agent("gate", name, writes={}) for name in ("bot", "other-bot")]
     gate.reconfigure(kinds=[{"name": "refund", "connection": "crm", "tool": "delete"}], agents=agents)
     assert ("now carries out refund" in gate.work(held)["flags"][0]["message"], crm.calls) == (True, [])
+
+
+def test_a_model_is_shown_no_example_order_and_is_told_which_id_get_proposal_takes(gate):
+    assert "A-10442" not in str(listed(gate))
+    assert "one of your calls has returned" in call(gate, "get_proposal", {"id": "S-3"}).output
