@@ -5,37 +5,22 @@ python -m benchmarks.long_queue CSV
 The file holds the cancellations of the UCI Online Retail data set, with its columns. Each invoice is one refund.
 """
 
-import csv
 import shutil
 import sys
 import tempfile
 from collections import Counter
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-from tests.support.documents import PASSWORD, refund, tenant_file
+from benchmarks.cancellations import refunds_in
+from tests.support.documents import PASSWORD, tenant_file
 from tests.support.live import LiveMehet, until
 from tests.support.targets import HttpTarget
 
 REFUNDS, MOST = 300, 200
 RULE = {"name": "Small refunds", "kind": "refund", "when": 'currency == "GBP" && amount <= 25', "batch": True}
 READING_MS = 650  # Longer than the half second in which a card that has just come up takes no key.
-
-
-def refunds_in(path: Path) -> list[dict[str, Any]]:
-    invoices: dict[str, list[dict[str, str]]] = {}
-    with path.open(newline="", encoding="utf-8", errors="replace") as file:
-        for line in csv.DictReader(file):
-            invoices.setdefault(line["InvoiceNo"], []).append(line)
-    refunds = []
-    for number, lines in list(invoices.items())[:REFUNDS]:
-        amount = sum(-int(line["Quantity"]) * Decimal(line["UnitPrice"]) for line in lines)
-        customer = {"customer_id": lines[0]["CustomerID"]} if lines[0]["CustomerID"] else {}
-        refunds.append(refund(str(amount), order_id=number, currency="GBP", reason=lines[0]["Description"], **customer))
-    return refunds
 
 
 def clear(page: Page) -> Counter[str]:
@@ -62,7 +47,7 @@ def clear(page: Page) -> Counter[str]:
 
 
 def main() -> None:
-    refunds = refunds_in(Path(sys.argv[1]))
+    refunds = [{"kind": "refund", "payload": each.payload} for each in refunds_in(Path(sys.argv[1]))[:REFUNDS]]
     chromium = shutil.which("chromium") or sys.exit("This needs `chromium` on the PATH.")
     expect.set_options(timeout=30_000)
     with tempfile.TemporaryDirectory() as folder, HttpTarget() as target, LiveMehet(Path(folder)) as mehet:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from approvals.assessment.authority import EVERYONE, audience_mark
+from approvals.assessment.running_limits import Spending
 from approvals.models import Decision, Proposal, State
 from approvals.models.proposal import SCHEDULED
 from approvals.paging import MOST_URGENT_FIRST, NEWEST_FIRST, OLDEST_FIRST, SOONEST_FIRST, Order
@@ -109,6 +110,11 @@ class Listing:
             undoable = undoable.exclude(Exists(in_batch))
             rows = sorted([*rows, *undoable[:PAGE_SIZE]], key=self.order.cursor, reverse=self.order.descending)
         return rows, next_cursor
+
+    @property
+    def left_today(self) -> str:
+        spending, limits = Spending(self.config), self.member.daily_limits if self.member.is_supervisor else ()
+        return " · ".join(money.display_minor(spending.left_today(self.member, code) or 0, code) for code in limits)
 
     def count(self) -> int:
         return self.proposals().order_by().values("pk")[:MOST_COUNTED].count()

@@ -43,7 +43,7 @@ def _exchanges(panel: Panel) -> Iterator[str]:
 def _parts(panel: Panel) -> Iterator[tuple[str, list[str]]]:
     card, proposal, agent = panel.card, panel.proposal, {"agent": panel.proposer}
     yield "", [card.line.sentence, *cards.warnings_of(card), *_exchanges(panel)]
-    yield _("Terms"), [*_terms(panel)]
+    yield _("Terms"), [*_terms(panel), *filter(None, [panel.customer_past])]
     yield _("Checked"), cards.facts_of(card)
     evidence = [f"{each['label']} {each['url']}".strip() for each in proposal.evidence]
     yield _("%(agent)s says") % agent, [*filter(None, [proposal.rationale]), *evidence]

@@ -9,7 +9,9 @@ from django.utils import timezone
 
 from approvals.actions.request import objections_to_request
 from approvals.assessment.authority import Authority
+from approvals.assessment.running_limits import Spending
 from approvals.assessment.totals_and_duplicates import RelatedProposals
+from approvals.assessment.unusual_amount import unusual_amount
 from approvals.assessment.upgrade_waiver import Waiver
 from approvals.changes import Changes
 from approvals.checks.results import flags_of
@@ -77,6 +79,7 @@ def assess(
         flags += related.rejections()
     else:
         flags += [flag for flag in proposal.flags if flag["code"] == "previously_rejected"]
+    flags += unusual_amount(proposal, draft, config, entering=entering)
     rules, waiver = config.rules_of(kind), Waiver(proposal, draft)
     flags = waiver.without_waived(flags + gaps_in(rules, draft, config) + understated(rules, draft, config))
     needs_person = bool(flags or draft.questions) or not may_be_automatic or config.needs_person(kind)
@@ -87,7 +90,7 @@ def assess(
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
     take(waiver.columns())
 
-    authority = Authority(draft, config, approvals)
+    authority = Authority(draft, config, approvals, Spending(config, [draft] if related.has_siblings else []))
     take(authority.columns())
     return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in draft.flags))
 

@@ -1,4 +1,4 @@
-"""Who may approve a proposal, and whether its approvals are enough. It makes no query."""
+"""Who may approve a proposal, and whether its approvals are enough. Only `Spending` makes queries."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
+from approvals.assessment.running_limits import Spending
 from approvals.changes import Changes
 from approvals.errors import Conflict, NotAllowed, Refusal
 from approvals.models import Decision, Proposal
@@ -31,9 +32,13 @@ class Authority:
     """An approval is given by a member, with the teams and limits of a holder: themselves, or someone who is away."""
 
     def __init__(
-        self, proposal: Proposal, config: TenantConfig, approvals: Sequence[Decision | HypotheticalApproval]
+        self,
+        proposal: Proposal,
+        config: TenantConfig,
+        approvals: Sequence[Decision | HypotheticalApproval],
+        spending: Spending | None = None,
     ) -> None:
-        self.proposal, self.config = proposal, config
+        self.proposal, self.config, self.spending = proposal, config, spending or Spending(config, [proposal])
         self.standing = [approval for approval in approvals if self._stands(approval)]
         self.lapsed = [each for each in approvals if isinstance(each, Decision) and each not in self.standing]
         self.holders = {approval.on_behalf_of_id or approval.member_id or 0 for approval in self.standing}
@@ -63,9 +68,26 @@ class Authority:
     def _gain(self, holder: Member) -> int:
         return len(self.missing_teams & self.config.teams_of(holder.pk))
 
+    def _is_over_on_subject(self, member: Member, holder: Member) -> bool:
+        amount, currency = self.proposal.amount_minor, self.proposal.currency
+        if amount is None or not holder.is_limited:
+            return False
+        return not holder.reaches(amount + self.spending.on_subject(self.proposal, member, holder), currency)
+
+    def _is_over_today(self, member: Member) -> bool:
+        left = self.spending.left_today(member, self.proposal.currency)
+        return left is not None and (self.proposal.amount_minor or 0) > left
+
     def _holders_in_reach(self, member: Member) -> list[Member]:
-        holders = [member, *self.config.covered_by(member.pk)]
-        return [holder for holder in holders if holder.pk not in self.holders and self._reaches(holder)]
+        """A stand-in's approval counts toward the daily limits of both."""
+        holders = [] if self._is_over_today(member) else [member, *self.config.covered_by(member.pk)]
+        return [
+            holder
+            for holder in holders
+            if holder.pk not in self.holders
+            and self._reaches(holder)
+            and not (self._is_over_today(holder) or self._is_over_on_subject(member, holder))
+        ]
 
     def holder_for(self, member: Member) -> Member | None:
         """Whose authority the member's approval would use, if it would bring the proposal any closer."""
@@ -85,9 +107,31 @@ class Authority:
             teams = self.config.team_names(self.missing_teams)
             return NotAllowed(_("This needs the approval of someone from %s.") % teams)
         currency = self.proposal.currency
+        for holder in filter(self._reaches, [member, *self.config.covered_by(member.pk)]):
+            if holder.pk not in self.holders:
+                return NotAllowed(self._why_it_adds_up(member, holder))
         if currency in member.limits:
             return NotAllowed(_("This is above your limit of %s.") % money.display(member.limits[currency], currency))
         return NotAllowed(_("You have no limit set for %s, so you cannot approve this.") % currency)
+
+    def _why_it_adds_up(self, member: Member, holder: Member) -> str:
+        currency = self.proposal.currency
+        if spent := next(filter(self._is_over_today, (member, holder)), None):
+            left = money.display_minor(self.spending.left_today(spent, currency) or 0, currency)
+            if spent == member:
+                return _("This is above the %s that is left of your daily limit.") % left
+            return _("This is above the %(left)s that is left of the daily limit of %(name)s.") % {
+                "left": left,
+                "name": spent,
+            }
+        amounts = {
+            "earlier": money.display_minor(self.spending.on_subject(self.proposal, member, holder), currency),
+            "limit": money.display(holder.limits[currency], currency),
+        }
+        return (
+            _("With the %(earlier)s approved before on the same subject, this is above the limit of %(limit)s.")
+            % amounts
+        )
 
     @cached_property
     def candidates(self) -> list[tuple[Member, Member]]:
@@ -104,7 +148,7 @@ class Authority:
 
     def with_approval(self, member: Member, holder: Member) -> "Authority":
         approval = HypotheticalApproval(member.pk, None if holder == member else holder.pk)
-        return Authority(self.proposal, self.config, [*self.standing, approval])
+        return Authority(self.proposal, self.config, [*self.standing, approval], self.spending)
 
     def is_reachable(self) -> bool:
         """Plays the approvals through: first whoever brings most teams, then whoever rules out fewest others."""

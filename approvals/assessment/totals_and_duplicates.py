@@ -97,6 +97,11 @@ class RelatedProposals:
         rows = sql.run_named(SUMMARIES, identity(proposal) | times | {"currency": proposal.currency, "named": named})
         self.subject, self.customer = (Summary(*row[:-1]) for row in rows)
 
+    @property
+    def has_siblings(self) -> bool:
+        """Whether another on its subject is pending, or may be paid."""
+        return bool(self.subject.committed_twin or self.subject.pending_twin)
+
     def totals(self) -> Changes:
         """The subject's count for the customer too, whomever they name, so that no spelling slips under a total."""
         by_subject = (self.proposal.amount_minor or 0) + self.subject.total

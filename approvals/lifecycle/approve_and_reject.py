@@ -12,9 +12,10 @@ from approvals.changes import Changes
 from approvals.editing import edited_payload
 from approvals.errors import Conflict, Invalid, Outdated
 from approvals.kinds.base import Payload
+from approvals.lifecycle.invalidation import outdate_related
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
-from approvals.lifecycle.queries import standing_approvals
+from approvals.lifecycle.queries import lock_daily_limits, standing_approvals
 from approvals.lifecycle.reassessment import reassess, requeue
 from approvals.lifecycle.transitions import as_approved, record_decision
 from approvals.lifecycle.withdraw_and_expire import withdraw_followers
@@ -54,6 +55,8 @@ def edit(
     with locked(proposal_id) as proposal:
         require_supervisor(member)
         require_state(proposal, config, version, State.PENDING)
+        people = [config.members.get(member.pk, member), *config.covered_by(member.pk)]
+        lock_daily_limits(proposal.tenant_id, [each.pk for each in people if each.daily_limits])
         assessment = reassess(proposal, config)
         if proposal.version != version:
             raise Outdated(_("The proposal has changed since you saw it. Look at it again."))
@@ -77,7 +80,14 @@ def edit(
         if not (is_edited and (assessment.has_new_warning or is_unchecked)):
             after = assessment.authority.with_approval(member, holder)
             _approve(proposal, config, member, holder, after, shown_at, batch, via)
+            _follow_subject_limits(proposal, config)
     return proposal
+
+
+def _follow_subject_limits(proposal: Proposal, config: TenantConfig) -> None:
+    """Who may approve the others on its subject has changed."""
+    if proposal.amount_minor and any(each.is_limited for each in config.supervisors.values()):
+        outdate_related(proposal)
 
 
 def _change_terms(proposal: Proposal, config: TenantConfig, member: Member, payload: Payload) -> Assessment:
@@ -161,4 +171,5 @@ def undo(member: Member, proposal_id: UUID, *, version: int, batch: UUID | None 
         has_approved = any(approval.member_id == member.pk for approval in standing_approvals(proposal))
         require_state(proposal, config, version, State.APPROVED, *([State.PENDING] if has_approved else []))
         change(proposal, "undone", requeue(proposal, config).values, actor=member, data=_origin(batch, via))
+        _follow_subject_limits(proposal, config)
     return proposal

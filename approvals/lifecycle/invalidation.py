@@ -57,3 +57,11 @@ def note_change(proposal: Proposal, previous: str, *, is_edited: bool) -> None:
             "most": ALL if is_alarming else MOST_OUTDATED,
         }
         _noted.get().append(identity(proposal) | reach)
+
+
+def outdate_related(proposal: Proposal) -> None:
+    """In place of whatever less was noted for it."""
+    noted = _noted.get()
+    if proposal.subject_key and not any(each["id"] == proposal.pk and each["concerns_all"] for each in noted):
+        noted[:] = [each for each in noted if each["id"] != proposal.pk]
+        noted.append(identity(proposal) | {"concerns_all": True, "is_alarming": False, "most": MOST_OUTDATED})

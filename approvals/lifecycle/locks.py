@@ -1,6 +1,7 @@
 """Totals, duplicates and "one at a time" span rows, so changes are serialised by subject and by customer.
 
-The order is always subject, customer, row. SQLite needs none of it: its transactions run one at a time.
+The order is always subject, customer, row, and last the daily limits of an approver.
+SQLite needs none of it: its transactions run one at a time.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """The prepared SQL that every proposal goes through. The rest of the lifecycle calls these functions, or the ORM."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -39,6 +39,12 @@ def lock_proposal(proposal_id: UUID) -> Proposal:
     if not (found := sql.select_locked(Proposal, "id = %s", proposal_id, first=_ADVISORY_LOCKS)):
         raise Proposal.DoesNotExist
     return found[0]
+
+
+def lock_daily_limits(tenant_id: int, member_ids: Iterable[int]) -> None:
+    """After the proposal's locks, and in the order of the ids."""
+    for pk in sorted(member_ids) if connection.vendor == "postgresql" else ():
+        sql.run("SELECT pg_advisory_xact_lock(hashtextextended(%s, %s))", [f"m{pk}", tenant_id])
 
 
 def lock_followers(proposal: Proposal) -> list[Proposal]:

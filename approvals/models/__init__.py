@@ -1,4 +1,5 @@
 from approvals.models.alerts import AlertChannel, AlertProgress, Subscription, Topic
+from approvals.models.allowance import Allowance
 from approvals.models.attachment import Attachment
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
@@ -13,6 +14,7 @@ __all__ = [
     "WAITING",
     "AlertChannel",
     "AlertProgress",
+    "Allowance",
     "Attachment",
     "Check",
     "Decision",

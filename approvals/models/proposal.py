@@ -189,6 +189,11 @@ class Proposal(TenantOwned):
             models.Index(fields=["due_at"], condition=Q(is_outdated=True), name="proposal_to_reassess"),
             models.Index(fields=["tenant", "created_at"], condition=Q(is_on_hold=True), name="proposal_on_hold"),
             models.Index(fields=["tenant", "created_at", "id"], name="proposal_history"),
+            models.Index(
+                fields=["kind", "currency", "approved_at"],
+                condition=Q(approved_at__isnull=False),
+                name="proposal_usual",
+            ),
             models.Index(fields=["proposer", "created_at", "id"], name="proposal_by_proposer"),
             models.Index(
                 fields=["tenant", "approved_at"], condition=Q(approved_at__isnull=False), name="proposal_approved"

@@ -2,7 +2,7 @@ tenant: {slug: sample, name: Sample Coffee Supply, timezone: Europe/Budapest, un
 
 members:
   - {email: lead@example.com, name: Support lead, password: "${DEMO_PASSWORD}", roles: [supervisor, admin], teams: [support],
-     limits: {EUR: "5000", HUF: "2000000"}}
+     limits: {EUR: "5000", HUF: "2000000"}, daily_limits: {EUR: "50000"}}
   - {email: finance@example.com, name: Finance desk, password: "${DEMO_PASSWORD}", roles: [supervisor], teams: [finance]}
 
 connections:

@@ -14,6 +14,7 @@ from agents.gateway import sessions
 from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals import attachments
+from approvals.workers import daily_limits
 from approvals.workers import sweep as approvals
 from infra import logs
 from infra.db.errors import DATABASE_DOWN
@@ -52,6 +53,7 @@ class Sweeper:
             Every(heartbeat.INTERVAL_SECONDS, heartbeat.dispatch),
             follow_stand_ins,
             ChangeWatcher().announce,
+            Every(daily_limits.INTERVAL_SECONDS, daily_limits.follow),
             *approvals.STEPS,
             callbacks.dispatch_due,
             runs.dispatch_due,

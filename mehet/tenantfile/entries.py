@@ -117,6 +117,7 @@ class Applier:
             member.user = user
         wanted: dict[str, Any] = {f"is_{role}": role in entry.roles for role in ("supervisor", "admin", "auditor")}
         wanted |= {"is_limited": entry.limits is not None, "limits": entry.limits or {}, "is_active": True}
+        wanted["daily_limits"] = entry.daily_limits
         wanted |= {"name": entry.name or entry.email.partition("@")[0], "teams": [*map(self.team, entry.teams)]}
         self.merger.merge(member, applied, wanted)
         if member.is_invited:

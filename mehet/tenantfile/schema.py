@@ -58,7 +58,7 @@ class TenantEntry(Entry):
 
 
 class MemberEntry(Entry):
-    never_empty = ("limits",)
+    never_empty = ("limits", "daily_limits")
 
     email: str
     name: Text | None = None
@@ -66,6 +66,7 @@ class MemberEntry(Entry):
     roles: Annotated[list[Literal["supervisor", "admin", "auditor"]], BeforeValidator(listed)]
     teams: Texts = []
     limits: dict[str, Any] | None = None
+    daily_limits: dict[str, Any] = {}
 
 
 class ConnectionEntry(Entry):

@@ -90,6 +90,12 @@ class Review:
             return ""
         if card.holder is None:
             return str(card.authority.refusal_for(card.member))
+        left = card.authority.spending.left_today(card.member, proposal.currency)
+        taken = sum(
+            each.proposal.amount_minor or 0 for each in self.cards if each.proposal.currency == proposal.currency
+        )
+        if left is not None and taken + (proposal.amount_minor or 0) > left:
+            return _("With those before it, this is above what is left of your daily limit.")
         return why_not_in_a_batch(proposal, card.config)
 
     def _query(self, fields: Iterable[str], verdict: str) -> str:

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from approvals.actions.start_time import start_time
 from approvals.assessment.authority import Authority
+from approvals.assessment.running_limits import Spending
 from approvals.cel.evaluate import ExpressionError
 from approvals.flags import Flag, distinct, obstacle
 from approvals.kinds.line import Line
@@ -28,8 +29,10 @@ from tenants.models import Member
 
 
 class Card:
-    def __init__(self, proposal: Proposal, member: Member, config: TenantConfig) -> None:
-        self.proposal, self.member, self.config = proposal, member, config
+    def __init__(
+        self, proposal: Proposal, member: Member, config: TenantConfig, spending: Spending | None = None
+    ) -> None:
+        self.proposal, self.member, self.config, self.spending = proposal, member, config, spending
         self.kind: Kind = config.kind_of(proposal)
         self.line: Line = config.line_of(proposal)
         self.url = config.path_of(proposal)
@@ -76,7 +79,9 @@ class Card:
 
     @cached_property
     def authority(self) -> Authority:
-        return Authority(self.proposal, self.config, [each for each in self.decisions if each.is_standing_approval])
+        return Authority(
+            self.proposal, self.config, [each for each in self.decisions if each.is_standing_approval], self.spending
+        )
 
     @cached_property
     def holder(self) -> Member | None:
@@ -169,4 +174,5 @@ class Card:
 
 def cards_of(proposals: Sequence[Proposal], member: Member, config: TenantConfig) -> list[Card]:
     prefetch_related_objects(proposals, "decisions")
-    return [Card(proposal, member, config) for proposal in proposals]
+    spending = Spending(config, [each for each in proposals if each.state == State.PENDING])
+    return [Card(proposal, member, config, spending) for proposal in proposals]

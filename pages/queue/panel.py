@@ -22,6 +22,7 @@ from formats.hidden_text import has_hidden
 from pages.queue.approvers import Approvers
 from pages.queue.card import Card
 from pages.queue.case import Case
+from pages.queue.customer_past import past_of
 from pages.queue.timeline import Moment, timeline
 
 LONG_TEXT = 60  # Characters from which a value gets a paragraph of its own.
@@ -179,6 +180,10 @@ class Panel:
         proposal = self.proposal
         has_others = proposal.customer and proposal.customer_total_minor > (proposal.amount_minor or 0)
         return money.display_minor(proposal.customer_total_minor, proposal.currency) if has_others else ""
+
+    @cached_property
+    def customer_past(self) -> str:
+        return past_of(self.proposal) if self.card.is_pending else ""
 
     @property
     def related(self) -> list[tuple[str, Card]]:

@@ -37,8 +37,14 @@ class MemberForm(ConfigurationForm):
             self.fields["email"].initial, self.fields["email"].disabled = self.instance.handle, True
 
     def clean_limits(self) -> dict[str, str]:
+        return self._amounts("limits")
+
+    def clean_daily_limits(self) -> dict[str, str]:
+        return self._amounts("daily_limits")
+
+    def _amounts(self, field: str) -> dict[str, str]:
         limits = {}
-        for currency, typed in self.cleaned_data["limits"].items():
+        for currency, typed in self.cleaned_data[field].items():
             try:
                 limits[currency] = money.as_plain(typed, money.currency_code(currency))
             except ValueError as error:
@@ -81,7 +87,7 @@ class MemberForm(ConfigurationForm):
 @admin.register(Member)
 class MemberAdmin(ConfigurationAdmin):
     form = MemberForm
-    structured = {"limits": PairsField}
+    structured = {"limits": PairsField, "daily_limits": PairsField}
     deletable = False
     actions = ["invite"]
     list_display = ["name", "email", "roles", "team_names", "reach", "standing"]
@@ -94,7 +100,7 @@ class MemberAdmin(ConfigurationAdmin):
             _("Authority"),
             {
                 "description": _("Teams that you add under Teams appear here."),
-                "fields": ["teams", "is_limited", "limits"],
+                "fields": ["teams", "is_limited", "limits", "daily_limits"],
             },
         ),
     ]

@@ -108,6 +108,12 @@ class Member(Principal):
     limits = models.JSONField(
         _("limits"), default=dict, blank=True, help_text=_("The largest amounts to approve, one per line: EUR: 500")
     )
+    daily_limits = models.JSONField(
+        _("daily limits"),
+        default=dict,
+        blank=True,
+        help_text=_("The most to approve in one day, one per line: EUR: 5000. Other currencies have no daily limit."),
+    )
 
     class Meta:
         verbose_name = _("member")
@@ -116,16 +122,20 @@ class Member(Principal):
     def clean(self) -> None:
         if not (self.is_supervisor or self.is_admin or self.is_auditor):
             raise ValidationError(_("Give the member at least one role."))
-        limits = {}
-        for given, amount in self.limits.items():
+        self.limits, self.daily_limits = self._amounts("limits"), self._amounts("daily_limits")
+        self.is_limited = self.is_limited or bool(self.limits)
+
+    def _amounts(self, field: str) -> dict[str, str]:
+        amounts = {}
+        for given, amount in getattr(self, field).items():
             try:
                 currency = money.currency_code(given)
-                limits[currency] = format(money.parse_amount(amount, currency, may_be_zero=True), "f")
+                amounts[currency] = format(money.parse_amount(amount, currency, may_be_zero=True), "f")
             except ValueError as error:
-                raise ValidationError({"limits": f"{given}: {error}"}) from error
-        if len(limits) < len(self.limits):
-            raise ValidationError({"limits": _("A currency is listed twice.")})
-        self.limits, self.is_limited = limits, self.is_limited or bool(limits)
+                raise ValidationError({field: f"{given}: {error}"}) from error
+        if len(amounts) < len(getattr(self, field)):
+            raise ValidationError({field: _("A currency is listed twice.")})
+        return amounts
 
     @property
     def can_decide(self) -> bool:

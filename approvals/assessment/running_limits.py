@@ -1,0 +1,78 @@
+"""What members have approved already, for the limits that add up: on one subject, and in the tenant's day."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.functional import cached_property
+
+from approvals.models import COMMITTED, Decision, Proposal, State, Verdict
+from approvals.tenant_config import TenantConfig
+from formats import money
+from tenants.models import Member
+
+SUBJECT_WINDOW = timedelta(days=30)
+
+
+class Approval(NamedTuple):
+    people: set[int]  # Who gave it, and whom they stood in for.
+    proposal_id: UUID
+    subject: tuple[str, str, str]  # Its family, its subject's key and its currency.
+    amount_minor: int
+
+
+def _counting() -> QuerySet[Decision]:
+    """What failed, or was undone or withdrawn, has moved no money."""
+    standing = Decision.objects.filter(verdict=Verdict.APPROVE, voided=False, member__isnull=False)
+    return standing.filter(proposal__state__in=[State.PENDING, *COMMITTED], proposal__amount_minor__isnull=False)
+
+
+def _approvals(decisions: QuerySet[Decision]) -> list[Approval]:
+    columns = [f"proposal__{name}" for name in ("family", "subject_key", "currency", "amount_minor")]
+    rows: Iterable[Any] = decisions.order_by().values_list("member", "on_behalf_of", "proposal", *columns)
+    return [Approval({by, absent} - {None}, pk, tuple(subject), amount) for by, absent, pk, *subject, amount in rows]
+
+
+def midnight(config: TenantConfig) -> datetime:
+    now = timezone.localtime(timezone=ZoneInfo(config.tenant.timezone))
+    return now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+
+
+class Spending:
+    """For some proposals. Each kind of limit costs one query, and only once it is asked about."""
+
+    def __init__(self, config: TenantConfig, proposals: Collection[Proposal] = ()) -> None:
+        self.config, self.subjects = config, {each.subject_key for each in proposals} - {""}
+
+    @cached_property
+    def _on_subjects(self) -> list[Approval]:
+        if not self.subjects:
+            return []
+        recent = _counting().filter(at__gte=timezone.now() - SUBJECT_WINDOW)
+        return _approvals(recent.filter(proposal__subject_key__in=self.subjects))
+
+    @cached_property
+    def _today(self) -> Counter[tuple[int, str]]:
+        capped = [pk for pk, member in self.config.members.items() if member.daily_limits]
+        own = _counting().filter(Q(member__in=capped) | Q(on_behalf_of__in=capped), at__gte=midnight(self.config))
+        sums: Counter[tuple[int, str]] = Counter()
+        for each in _approvals(own):
+            sums.update({(pk, each.subject[2]): each.amount_minor for pk in each.people})
+        return sums
+
+    def on_subject(self, proposal: Proposal, *people: Member) -> int:
+        """What these have approved on its subject besides it. One that both had a hand in counts once."""
+        subject, ids = (proposal.family, proposal.subject_key, proposal.currency), {each.pk for each in people}
+        others = (each for each in self._on_subjects if each.subject == subject and each.proposal_id != proposal.pk)
+        return sum({each.proposal_id: each.amount_minor for each in others if each.people & ids}.values())
+
+    def left_today(self, member: Member, currency: str) -> int | None:
+        """None where the member has no daily limit."""
+        if currency not in member.daily_limits:
+            return None
+        return max(money.to_minor(member.daily_limits[currency], currency) - self._today[member.pk, currency], 0)
