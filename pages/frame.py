@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.lifecycle import spot_checks_for
 from approvals.tenant_config import TenantConfig
 from pages.listings import MOST_COUNTED, Listing
 from tenants import heartbeat
@@ -16,6 +17,8 @@ def frame(member: Member, config: TenantConfig) -> dict[str, Any]:
         counts["scheduled"] = Listing("queue", member, config, show="scheduled").count()
     if member.is_admin:
         counts["stuck"] = Listing("queue", member, config, show="stuck").count()
+    if member.tenant.spot_check_share:
+        counts["spot_checks"] = spot_checks_for(member).values("pk")[:MOST_COUNTED].count()
     brakes = {
         "paused": [connection.name for connection in config.connections.values() if connection.is_paused],
         "has_no_worker": not heartbeat.is_alive(),

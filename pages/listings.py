@@ -93,6 +93,11 @@ class Listing:
             return proposals
         return proposals.filter(kind__in=[pk for pk, kind in self.config.kinds.items() if kind.name == self.kind])
 
+    def admits(self, proposal: Proposal) -> bool:
+        """Whether the queue's filters let a proposal through that is not in the database."""
+        is_of_kind = self.kind in ("", self.config.kind_of(proposal).name)
+        return is_of_kind and (self.filters is None or self.filters.admits(proposal))
+
     def page(self) -> tuple[list[Proposal], str | None]:
         rows, next_cursor = self.order.page(self.proposals(), self.cursor, PAGE_SIZE)
         if self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled"):

@@ -107,6 +107,23 @@ class QueueForm(forms.Form):
             found = found.exclude(flags=[]) if chosen["warning"] == "yes" else found.filter(flags=[])
         return found
 
+    def admits(self, proposal: Proposal) -> bool:
+        """As `proposals`, for one that is not in the database."""
+        chosen = self._chosen
+        amount = money.from_minor(proposal.amount_minor, proposal.currency) if proposal.amount_minor else None
+        own = {
+            "currency": proposal.currency,
+            "agent": self.config.name_of(proposal.proposer_id),
+            "warning": "yes" if proposal.flags else "no",
+        }
+        return (
+            self.is_valid()
+            and all(chosen.get(name, value) == value for name, value in own.items())
+            and chosen.get("q", "").casefold() in str(self.config.line_of(proposal)).casefold()
+            and ("min" not in chosen or (amount is not None and amount >= chosen["min"]))
+            and ("max" not in chosen or (amount is not None and amount <= chosen["max"]))
+        )
+
 
 def _between(lowest: Decimal, highest: Decimal) -> Q:
     """The amount as it is written, in any currency. Its minor units depend on the currency's decimals."""

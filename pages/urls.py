@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 
 from pages.account import devices, preferences, stand_ins
 from pages.exports import views
-from pages.queue import attachments, batch_views, decide, lists, proposal
+from pages.queue import attachments, batch_views, decide, lists, proposal, spot_checks
 from pages.reports import insights, usage
 
 urlpatterns = [
@@ -11,6 +11,8 @@ urlpatterns = [
     path("history/", lists.page, {"name": "history"}, name="history"),
     re_path(r"^history\.(?P<ending>csv|xlsx|jsonl)$", views.history, name="export"),
     path("audit.jsonl", views.audit, name="export_audit"),
+    path("spot-checks/", spot_checks.page, name="spot_checks"),
+    path("spot-checks/<int:check_id>", spot_checks.answer, name="answer_spot_check"),
     path("insights/", insights.page, name="insights"),
     path("usage/", usage.page, name="usage"),
     path("away/", stand_ins.page, name="away"),

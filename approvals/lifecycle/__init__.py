@@ -11,6 +11,7 @@ from approvals.lifecycle.reassessment import escalate
 from approvals.lifecycle.record_checks import finish_checks, recheck, start_checks
 from approvals.lifecycle.record_lookups import finish_lookup, start_lookup
 from approvals.lifecycle.recovery import dismiss, resolve, retry
+from approvals.lifecycle.spot_checks import answer_spot_check, spot_checks_for
 from approvals.lifecycle.submission import Submission, submit
 from approvals.lifecycle.withdraw_and_expire import expire, withdraw
 from approvals.lifecycle.write import changed
@@ -21,6 +22,7 @@ __all__ = [
     "Submission",
     "add_note",
     "answer",
+    "answer_spot_check",
     "approve",
     "approve_many",
     "ask",
@@ -47,6 +49,7 @@ __all__ = [
     "release",
     "resolve",
     "retry",
+    "spot_checks_for",
     "start_checks",
     "start_lookup",
     "submit",

@@ -11,6 +11,7 @@ from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.reassessment import bring_up_to_date, requeue
 from approvals.lifecycle.record_outcomes import end
+from approvals.lifecycle.spot_checks import draw_spot_check
 from approvals.lifecycle.withdraw_and_expire import release_followers
 from approvals.lifecycle.write import change, update_without_event
 from approvals.models import WAITING, Proposal, State
@@ -63,6 +64,7 @@ def release(config: TenantConfig, proposal_id: UUID, *, was_carried_out: bool, a
             values |= {"needs_attention": False, "may_have_happened": False, "sent_under_key": True}
             change(proposal, "resolved", values, actor=admin, text={"by": by})
             release_followers(proposal)
+            draw_spot_check(proposal, config)
             return
         if proposal.state in WAITING:
             values = requeue(proposal, config, values | {"expires_at": timezone.now() + proposal.lifetime}).values

@@ -3,7 +3,7 @@
 from typing import Any, cast
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import attachments
@@ -11,7 +11,7 @@ from approvals.actions.lookup_schedule import may_fail_late
 from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.write import change, update_without_event
-from approvals.models import Decision, Kind, Proposal, State
+from approvals.models import Decision, Kind, Proposal, SpotCheck, State
 from approvals.search_text import with_words
 from approvals.tenant_config import TenantConfig
 from connectors.redaction import map_texts
@@ -94,12 +94,17 @@ def erase(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) 
         update_without_event(proposal, values if is_watched else values | {"call": None, "poll": None, "look_at": None})
         Decision.objects.filter(proposal=proposal).update(line=ERASED, reason="")
         _texts_of(proposal).delete()
+        SpotCheck.objects.filter(proposal=proposal, is_wrong=None).delete()  # Nothing is left to judge it by.
+        SpotCheck.objects.filter(proposal=proposal).update(reason="")
         change(proposal, "erased", {"erased_at": timezone.now(), "needs_attention": False})
     return True
 
 
 def _texts_of(proposal: Proposal) -> QuerySet[AuditText]:
-    return AuditText.objects.filter(event__object_type="proposal", event__object_id=str(proposal.pk))
+    events = Q(event__object_type="proposal", event__object_id=str(proposal.pk))
+    for check_id in SpotCheck.objects.filter(proposal=proposal).values_list("pk", flat=True):
+        events |= Q(event__object_type="spotcheck", event__object_id=str(check_id))
+    return AuditText.objects.filter(events)
 
 
 def has_final_terms(proposal: Proposal) -> bool:
@@ -131,6 +136,9 @@ def erase_mentions(proposal_id: UUID, mentions: Mentions) -> None:
         for decision in Decision.objects.filter(proposal=proposal):
             decision.line, decision.reason = mentions.erased(decision.line), mentions.erased(decision.reason)
             decision.save(update_fields=["line", "reason"])
+        for check in SpotCheck.objects.filter(proposal=proposal):
+            check.reason = mentions.erased(check.reason)
+            check.save(update_fields=["reason"])
         # The chain vouches for each text as a whole, so one can go but not change.
         _texts_of(proposal).filter(pk__in=[text.pk for text in _texts_of(proposal) if mentions(text.content)]).delete()
         change(proposal, "redacted", {})

@@ -8,6 +8,7 @@ from approvals.actions.lookup_schedule import next_look, next_poll
 from approvals.actions.retry_schedule import next_step
 from approvals.changes import Changes, Verb
 from approvals.lifecycle.reassessment import requeue
+from approvals.lifecycle.spot_checks import draw_spot_check
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
@@ -36,6 +37,7 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
         values["version"] = proposal.version + 1
     change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
     release_followers(proposal)
+    draw_spot_check(proposal, config)
 
 
 def start_polling(proposal: Proposal, config: TenantConfig, pending: Pending, url: str) -> None:

@@ -9,6 +9,7 @@ from approvals.errors import Conflict, Invalid
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
 from approvals.lifecycle.reassessment import requeue
+from approvals.lifecycle.spot_checks import draw_spot_check
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
 from approvals.models import Proposal, State
@@ -73,6 +74,8 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
         }
         change(proposal, "resolved", values, actor=member, text={"reason": note})
         (withdraw_followers if failed else release_followers)(proposal)
+        if not failed:
+            draw_spot_check(proposal, config)
     return proposal
 
 

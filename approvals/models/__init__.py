@@ -2,9 +2,11 @@ from approvals.models.alerts import AlertChannel, AlertProgress, Subscription, T
 from approvals.models.attachment import Attachment
 from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
+from approvals.models.drill import Drill, DrillResult
 from approvals.models.kind import Kind
 from approvals.models.proposal import COMMITTED, OUTCOMES, SETTLED, WAITING, Proposal, State
 from approvals.models.rule import Effect, Rule
+from approvals.models.spot_check import SpotCheck
 
 __all__ = [
     "COMMITTED",
@@ -16,12 +18,15 @@ __all__ = [
     "Attachment",
     "Check",
     "Decision",
+    "Drill",
+    "DrillResult",
     "Effect",
     "Kind",
     "Lookup",
     "OnFail",
     "Proposal",
     "Rule",
+    "SpotCheck",
     "State",
     "Subscription",
     "Topic",

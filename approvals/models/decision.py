@@ -25,7 +25,7 @@ class Decision(TenantOwned):
     voided = models.BooleanField(default=False)
     at = models.DateTimeField(default=timezone.now)
     waited = models.DurationField()  # In the queue, until this decision.
-    looked = models.DurationField(null=True)  # Since the card appeared, where the page said when that was.
+    looked = models.DurationField(null=True)  # Since the card came into view, or since the member's last decision.
     over_warning = models.BooleanField(default=False)
     batch = models.UUIDField(_("batch"), null=True)  # Shared by the decisions that one act made together.
     via = models.CharField(_("made in"), max_length=10, blank=True)  # "slack", or empty for Mehet's own pages.

@@ -9,10 +9,11 @@ from django.utils import timezone
 from django_scopes import scope
 
 from agents.models import Agent
-from approvals.models import Decision, Proposal, State, Verdict
+from approvals.models import Decision, Drill, Proposal, SpotCheck, State, Verdict
 from approvals.search_text import with_words
 from approvals.tenant_config import TenantConfig
 from formats import money
+from mehet.demo import oversight
 from mehet.demo.records import Office
 from tenants.models import Member, Tenant
 
@@ -110,3 +111,5 @@ def invent(tenant: Tenant) -> None:
                 inventor.add(days_ago)
         Proposal.objects.bulk_create(inventor.proposals)
         Decision.objects.bulk_create(inventor.decisions)
+        SpotCheck.objects.bulk_create(oversight.spot_checks(inventor.decisions, inventor.config, inventor.dice))
+        Drill.objects.bulk_create(oversight.drills(inventor.decisions, inventor.config, inventor.dice))

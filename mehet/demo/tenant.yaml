@@ -1,4 +1,5 @@
-tenant: {slug: sample, name: Sample Coffee Supply, timezone: Europe/Budapest, undo_seconds: 5}
+tenant: {slug: sample, name: Sample Coffee Supply, timezone: Europe/Budapest, undo_seconds: 5,
+         spot_checks: {share: 0.25}, drills: {one_in: 5, show_names: true}}
 
 members:
   - {email: lead@example.com, name: Support lead, password: "${DEMO_PASSWORD}", roles: [supervisor, admin], teams: [support],

@@ -12,7 +12,7 @@ from django.db.models import Q
 from agents.models import Run
 from approvals import lifecycle
 from approvals.checks.results import OF_THE_CUSTOMER
-from approvals.models import Kind, Proposal
+from approvals.models import Kind, Proposal, SpotCheck
 from approvals.tenant_config import TenantConfig, current_config
 from formats.ids import id_key
 from formats.mentions import Mentions
@@ -65,11 +65,12 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     proposals = {row.pk: row for row in Proposal.objects.filter(customer_key__in=keys)}
     spellings = sorted({row.customer for row in proposals.values()})
     subjects = {(row.family, row.subject_key) for row in proposals.values() if row.subject}
-    others = []
+    others, reasons = [], dict(SpotCheck.objects.exclude(reason="").values_list("proposal", "reason"))
     for row in Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys).iterator():
+        texts = [*_texts_in(row), reasons.get(row.pk, "")]
         if row.customer:
-            others += [row] if telling(row.payload, *_texts_in(row)) else []
-        elif (row.family, row.subject_key) in subjects or mentions(*_texts_in(row)):
+            others += [row] if telling(row.payload, *texts) else []
+        elif (row.family, row.subject_key) in subjects or mentions(*texts):
             proposals[row.pk] = row
     trials = AuditText.objects.filter(event__action="tool.tried").values_list("pk", "content")
     run_ids = set(traces.runs_mentioning(mentions))

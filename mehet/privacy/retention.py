@@ -5,7 +5,7 @@ from datetime import timedelta
 from celery import shared_task
 from django.utils import timezone
 
-from approvals.models import Proposal
+from approvals.models import Drill, Proposal
 from approvals.tenant_config import current_config
 from infra.db.connections import task_context
 from infra.jobs.enqueue import enqueue
@@ -25,6 +25,7 @@ def apply_retention(tenant_id: int) -> None:
     cutoff = timezone.now() - timedelta(days=config.tenant.retention_days)
     traces.delete_runs_before(cutoff)
     AuditText.objects.filter(event__action="tool.tried", event__at__lt=cutoff).delete()
+    Drill.objects.filter(placed_at__lt=cutoff).delete()
     old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
     erasable = old.filter(is_provisional=False, is_on_hold=False).values_list("pk", flat=True)
     while ids := list(erasable[: traces.BATCH]):

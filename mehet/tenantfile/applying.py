@@ -42,7 +42,7 @@ def apply(
 
 
 def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> tuple[Tenant, Report]:
-    settings = file.tenant.model_dump() | {"name": file.tenant.name or file.tenant.slug}
+    settings = file.tenant.columns()
     with transaction.atomic():
         stored = Tenant.objects.select_for_update(no_key=True).filter(slug=file.tenant.slug).first()
         required_sso = bool(stored and stored.require_sso)

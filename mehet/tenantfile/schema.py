@@ -17,6 +17,7 @@ from connectors.oauth import OAuthSettings
 from connectors.settings import COLUMNS, Setting
 from formats.yaml_types import ExactText, Text, Texts, Whole, listed
 from tenants.models import Tenant
+from tenants.models.tenant import DRILL_ONE_IN, LEAST_SPOT_CHECK_SHARE
 
 
 def _default(model: type[Model], name: str) -> Any:
@@ -43,8 +44,21 @@ class Entry(Strict):
         return without_nulls(cls, data)
 
 
+class SpotChecksEntry(Entry):
+    """The model has other names for these keys, so their ranges are checked here too, for the error's sake."""
+
+    share: Annotated[
+        float, Field(ge=LEAST_SPOT_CHECK_SHARE, le=1, allow_inf_nan=False), BeforeValidator(scalar_as_text)
+    ]
+
+
+class DrillsEntry(Entry):
+    one_in: Annotated[Whole, Field(ge=DRILL_ONE_IN[0], le=DRILL_ONE_IN[1])]
+    show_names: bool = False
+
+
 class TenantEntry(Entry):
-    never_empty = ("require_totp", "require_sso")
+    never_empty = ("require_totp", "require_sso", "spot_checks", "drills")
 
     slug: Text
     name: Text | None = None
@@ -55,6 +69,16 @@ class TenantEntry(Entry):
     require_totp: bool = False
     require_sso: bool = False
     retention_days: Whole | None = None
+    spot_checks: SpotChecksEntry | None = None
+    drills: DrillsEntry | None = None
+
+    def columns(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"spot_checks", "drills"}) | {
+            "name": self.name or self.slug,
+            "spot_check_share": self.spot_checks.share if self.spot_checks else None,
+            "drill_one_in": self.drills.one_in if self.drills else None,
+            "drills_show_names": bool(self.drills and self.drills.show_names),
+        }
 
 
 class MemberEntry(Entry):

@@ -19,6 +19,7 @@ from formats import money
 from formats.messages import translated
 from pages.listings import Listing
 from pages.queue.card import Card, cards_of
+from pages.queue.drill_card import drill_cards
 from tenants.models import Member
 
 SELECTED = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}):([0-9]{1,9})")
@@ -70,8 +71,11 @@ class Review:
         self.cards: list[Card] = []
         self.left_out: list[LeftOut] = []
         cards = _cards_by_id(selection, member, config)
+        drills = drill_cards(selection.keys() - cards.keys(), member, config)
         for pk, version in selection.items():
-            if why := self._why_left_out(cards[pk], version) if pk in cards else _("There is no such proposal."):
+            if pk in drills:
+                self.left_out.append(LeftOut(pk, drills[pk], _("This one has to be decided by itself.")))
+            elif why := self._why_left_out(cards[pk], version) if pk in cards else _("There is no such proposal."):
                 self.left_out.append(LeftOut(pk, cards.get(pk), why))
             else:
                 self.cards.append(cards[pk])

@@ -19,6 +19,7 @@ from approvals.cel.evaluate import ExpressionError
 from approvals.flags import Flag, distinct, obstacle
 from approvals.kinds.line import Line
 from approvals.models import Decision, Kind, Proposal, State
+from approvals.oversight.haste import CALM, Pace
 from approvals.tenant_config import TenantConfig
 from formats import money
 from formats.durations import span_of
@@ -28,8 +29,8 @@ from tenants.models import Member
 
 
 class Card:
-    def __init__(self, proposal: Proposal, member: Member, config: TenantConfig) -> None:
-        self.proposal, self.member, self.config = proposal, member, config
+    def __init__(self, proposal: Proposal, member: Member, config: TenantConfig, pace: Pace = CALM) -> None:
+        self.proposal, self.member, self.config, self.pace = proposal, member, config, pace
         self.kind: Kind = config.kind_of(proposal)
         self.line: Line = config.line_of(proposal)
         self.url = config.path_of(proposal)
@@ -116,6 +117,11 @@ class Card:
     def needs_review(self) -> bool:
         return bool(self.proposal.flags or self.proposal.questions) or not self.line.is_complete
 
+    @property
+    def is_slowed(self) -> bool:
+        """Whether this person's haste makes its button say Review."""
+        return self.pace.slows(self.proposal) and self.can_approve and not self.needs_review
+
     def told(self, stored: str) -> str:
         return one_line(translated(stored, self.proposal.currency))
 
@@ -167,6 +173,6 @@ class Card:
         return _("%s late") % span_of(-left) if self.is_overdue else _("%s left") % span_of(left)
 
 
-def cards_of(proposals: Sequence[Proposal], member: Member, config: TenantConfig) -> list[Card]:
+def cards_of(proposals: Sequence[Proposal], member: Member, config: TenantConfig, pace: Pace = CALM) -> list[Card]:
     prefetch_related_objects(proposals, "decisions")
-    return [Card(proposal, member, config) for proposal in proposals]
+    return [Card(proposal, member, config, pace) for proposal in proposals]

@@ -2,25 +2,28 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals import lifecycle
+from approvals.drills import running as drills
 from approvals.editing import own_changes, typed_in
 from approvals.errors import Conflict, Invalid, Refusal
 from approvals.lifecycle.preconditions import require_supervisor
 from approvals.lifecycle.queries import standing_approvals
 from approvals.models import Proposal
+from approvals.oversight.haste import look_start
 from approvals.tenant_config import config_of
 from pages.access import is_htmx, member_view
 from pages.queue.address import queue_came_from
+from pages.queue.drill_card import placed_drills
 from pages.queue.proposal import show
 from tenants.models import Member
 
@@ -31,17 +34,24 @@ def moment_of(milliseconds: str) -> datetime | None:
     return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if re.fullmatch("[0-9]{13}", milliseconds) else None
 
 
+def _look_start(request: HttpRequest, member: Member) -> datetime | None:
+    """Without JavaScript, all that is known is when the server drew the card."""
+    seen_at, seen_for = moment_of(request.POST.get("_shown_at", "")), request.headers.get("Mehet-Seen-For", "")
+    if re.fullmatch("[0-9]{1,9}", seen_for):
+        seen_at = timezone.now() - timedelta(milliseconds=int(seen_for))
+    return seen_at and look_start(member, seen_at)
+
+
 def _version(text: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", text):
         raise Invalid([("version", _("Send the number of the version that you saw."))])
     return int(text)
 
 
-def _act(
-    action: str, member: Member, proposal_id: UUID, posted: Mapping[str, Any], typed: Mapping[str, str]
-) -> Proposal:
+def _act(action: str, member: Member, proposal_id: UUID, request: HttpRequest, typed: Mapping[str, str]) -> Proposal:
     require_supervisor(member)
-    version, shown_at = _version(posted.get("version", "").strip()), moment_of(posted.get("_shown_at", ""))
+    version = _version(request.POST.get("version", "").strip())
+    shown_at = _look_start(request, member) if action in ("approve", "edit") else None
     reason = typed.get("reason", "")
     match action:
         case "reject":
@@ -76,21 +86,37 @@ def _why_only_saved(proposal: Proposal, member: Member) -> str:
     return _("Saved, but not approved: the new terms have a warning. Read it, and then approve.")
 
 
+def _decide_drill(
+    request: HttpRequest, member: Member, drill_id: UUID, action: str, typed: Mapping[str, str]
+) -> HttpResponse:
+    """A drill has a proposal's addresses, which would otherwise give it away."""
+    drill, from_panel = get_object_or_404(placed_drills(member), pk=drill_id), "panel" in request.GET
+    try:
+        drills.decide(member, drill, config_of(member.tenant), action, typed)
+    except Refusal as refusal:
+        return show(request, member, drill, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
+    if is_htmx(request):
+        return show(request, member, drill, with_panel=from_panel)
+    return redirect("proposal", member.tenant.slug, drill.pk)
+
+
 @require_POST
 @member_view
 def decide(request: HttpRequest, member: Member, proposal_id: UUID, action: str) -> HttpResponse:
     typed = typed_in(request.POST)
     from_panel = "panel" in request.GET
     try:
-        proposal = _act(action, member, proposal_id, request.POST, typed)
+        proposal = _act(action, member, proposal_id, request, typed)
     except Proposal.DoesNotExist:
-        raise Http404 from None
+        return _decide_drill(request, member, proposal_id, action, typed)
     except Refusal as refusal:
         proposal = get_object_or_404(Proposal.objects.all(), pk=proposal_id)
         if action == "edit" and isinstance(refusal, Conflict):
             kind = config_of(member.tenant).kind_of(proposal)
             typed = own_changes(proposal, kind, _version(request.POST["version"].strip()), typed)
         return show(request, member, proposal, with_panel=from_panel, form=action, typed=typed, refusal=refusal)
+    if action in ("approve", "edit", "reject"):
+        drills.draw(member, config_of(member.tenant))
     only_saved = _why_only_saved(proposal, member) if action == "edit" else ""
     if is_htmx(request):
         return show(request, member, proposal, with_panel=from_panel or bool(only_saved), notice=only_saved)

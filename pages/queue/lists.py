@@ -11,14 +11,17 @@ from django.views.decorators.http import require_safe
 
 from approvals.errors import Invalid
 from approvals.lifecycle.batches import LARGEST_BATCH
-from approvals.models import Effect, Proposal
+from approvals.models import Drill, Effect, Proposal
+from approvals.oversight.haste import Pace, pace_of
 from approvals.tenant_config import config_of
 from formats.durations import span_of
 from pages.access import is_htmx, member_view
 from pages.frame import frame
 from pages.listings import Listing
+from pages.queue import drill_card
 from pages.queue.batch import recent_batches
-from pages.queue.card import cards_of
+from pages.queue.card import Card, cards_of
+from pages.queue.drill_rows import drills_among
 from pages.queue.panel import OpenCard
 from tenants.models import Member
 
@@ -60,21 +63,49 @@ def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
         context |= _above_the_queue(listing)
     else:
         context["total"] = listing.count() if listing.kind or name == "history" else context["counts"][name]
+    pace = context["pace"] = pace_of(member)
+    shown = _ids(request, "shown") if is_htmx(request) else set()
+    # A page that is not in use tells of new rows on the desktop, which a drill must never set off.
+    may_add = "Mehet-Unattended" not in request.headers
+    drills = drills_among(rows, listing, shown=shown, is_last_page=not next_cursor, may_add=may_add)
     if is_htmx(request):
-        return render(request, "pages/queue/catch_up.html", context | _what_the_page_lacks(request, listing, rows))
+        lacking = _what_the_page_lacks(request, listing, rows, drills, pace)
+        return render(request, "pages/queue/catch_up.html", context | lacking)
     by_name = {kind.name: kind for kind in config.kinds.values()}
     context["kinds"] = [k for k in by_name.values() if k.is_active or k.is_tool_call or k.name == listing.kind]
-    return render(request, "pages/queue/list.html", context | {"cards": cards_of(rows, member, config)})
+    cards = _with_drills(
+        cards_of(rows, member, config, pace),
+        [drill_card.card_of(each, member, config, pace) for each in drills],
+        listing,
+    )
+    return render(request, "pages/queue/list.html", context | {"cards": cards})
 
 
-def _what_the_page_lacks(request: HttpRequest, listing: Listing, rows: list[Proposal]) -> dict[str, Any]:
+def _with_drills(cards: list[Card], drills: list[Card], listing: Listing) -> list[Card]:
+    if not drills:
+        return cards
+    return sorted(cards + drills, key=lambda card: listing.position_of(card.proposal), reverse=listing.order.descending)
+
+
+def _what_the_page_lacks(
+    request: HttpRequest, listing: Listing, rows: list[Proposal], drills: list[Drill], pace: Pace
+) -> dict[str, Any]:
+    member, config = listing.member, listing.config
     shown, opened = _ids(request, "shown"), _ids(request, "open")
     changed = shown if "all" in request.GET else _ids(request, "changed")
-    cards = cards_of(
-        [*Proposal.objects.filter(pk__in=changed), *(r for r in rows if r.pk not in shown)],
-        listing.member,
-        listing.config,
-    )
-    cards = [OpenCard(card) if card.proposal.pk in opened else card for card in cards]
+    proposals = [*Proposal.objects.filter(pk__in=changed), *(row for row in rows if row.pk not in shown)]
+    cards = [
+        OpenCard(card) if card.proposal.pk in opened else card for card in cards_of(proposals, member, config, pace)
+    ]
+    # An id that is no proposal's is a drill's, which may have been decided on another page.
+    others = drill_card.placed_drills(member).filter(pk__in=changed - {each.pk for each in proposals})
+    made_up = [
+        drill_card.card_of(each, member, config, pace)
+        for each in [*others, *(each for each in drills if each.pk not in shown)]
+    ]
+    made_up = [drill_card.opened(card) if card.proposal.pk in opened else card for card in made_up]
     staying = listing.proposals().filter(pk__in=shown).values_list("pk", flat=True)
-    return {"cards": cards, "staying": {*staying, *(row.pk for row in rows)}}
+    return {
+        "cards": _with_drills(cards, made_up, listing),
+        "staying": {*staying, *(row.pk for row in rows), *(drill.pk for drill in drills)},
+    }

@@ -25,6 +25,7 @@ from pages.frame import frame
 from pages.periods import PeriodForm
 from pages.reports.events import IS_EDITED, Events, approved_since, events_since, overdue_since
 from pages.reports.money import money_rows
+from pages.reports.oversight import catch_rates, error_rates
 from tenants.models import Member
 
 AT_A_GLANCE = timedelta(seconds=1)
@@ -104,7 +105,7 @@ def _team(decisions: QuerySet[Decision], config: TenantConfig) -> list[dict[str,
     before = Window(Lag("at"), partition_by=F("member"), order_by="at")
     hurried = decisions.filter(approving, batch=None).annotate(before=before).filter(before__gt=F("at") - IN_A_ROW)
     in_a_row = Counter(hurried.values_list("member", flat=True))
-    looks = percentiles(decisions.exclude(looked=None), "member", F("looked"))
+    looks = percentiles(decisions.filter(batch=None).exclude(looked=None), "member", F("looked"))
     rows: list[Any] = list(
         decisions.values("member").annotate(
             total=Count("pk"),
@@ -159,6 +160,8 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         "money": money_rows(events, config, period),
         "agents": _agents(events, approved_since(proposals, form.since).filter(IS_EDITED), decisions, config),
         "team": team,
+        "error_rates": error_rates(form.since, form.agent_id, config),
+        "drills": None if form.agent_id else catch_rates(form.since, member, config),
         "decisions_query": urlencode(period | {"date": "decided"}),
     }
     return render(request, "pages/reports/insights.html", context)

@@ -27,7 +27,8 @@ function fetchRows() {
   query.set("open", rows().filter(panelOf).map((li) => li.dataset.proposal));
   if (everything) query.set("all", "");
   else query.set("changed", shown.filter((id) => changed.has(id)));
-  return htmx.ajax("GET", `${location.pathname}?${query}`, { source, target: list, swap: "none" });
+  const headers = document.hasFocus() ? {} : { "Mehet-Unattended": "true" };
+  return htmx.ajax("GET", `${location.pathname}?${query}`, { source, target: list, swap: "none", headers });
 }
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -4,6 +4,7 @@ import "./countdown.js";
 import "./keys.js";
 import { hasLostAim } from "./aim.js";
 import { moveOn } from "./focus.js";
+import { hasPaceChanged, isDrawnBeforeHaste } from "./haste.js";
 import { catchUp, setState, source } from "./live.js";
 import { closePanel, hasJustChanged, hasJustMoved, isUnseen, list, merge, panelOf, rowOf } from "./rows.js";
 import { showDropped, tell, toast } from "./toast.js";
@@ -20,6 +21,10 @@ function whyDropped(event, li, control) {
   if (event.detail > 1) return "twice";
   if (li.ariaBusy) return "busy";
   if (!byPointer && formOf(control)) return null; // It only opens a form, for the row that has the focus.
+  if (control.matches('.row button[data-key="a"]') && isDrawnBeforeHaste(li)) {
+    catchUp(li.dataset.proposal);
+    return "changed";
+  }
   const isSurprise = control.form && (byPointer ? hasLostAim() : isUnseen(li));
   return isSurprise || hasJustChanged(li) || (byPointer && hasJustMoved()) ? "changed" : null;
 }
@@ -67,6 +72,7 @@ function answered(xhr, { asked, decided, li }) {
     const refusal = answer.querySelector("[data-refusal]");
     if (refusal) tell(refusal.textContent);
     merge(answer, { asked, decided, li });
+    if (hasPaceChanged()) catchUp();
   } else if (asked) {
     tell(decided && (xhr.status === 0 || xhr.status >= 500) ? toast.dataset.unsure : toast.dataset.failed);
   } else if (xhr.status === 404) {
@@ -87,7 +93,7 @@ document.body.addEventListener("htmx:beforeRequest", (event) => {
     if (li) li.ariaBusy = null;
     answered(xhr, { asked: requestConfig.elt !== source, decided: requestConfig.verb === "post", li });
     if (li && !li.contains(document.activeElement) && document.activeElement === document.body) li.focus();
-    const isDecided = decides && xhr.status === 200 && !li.querySelector("[data-only-saved]");
+    const isDecided = decides && xhr.status === 200 && !li.querySelector("[data-only-saved], .lesson");
     // Someone who has gone elsewhere meanwhile, or is typing, keeps the focus where it is.
     if (isDecided && li.contains(document.activeElement) && !isTyping()) moveOn(li, { byPointer });
     if (li) formCame(li);

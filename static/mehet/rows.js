@@ -2,6 +2,7 @@
 
 import { keepingAim } from "./aim.js";
 import { announce } from "./announce.js";
+import { restartLook } from "./looks.js";
 import { carryTickOver, showSelection } from "./selection.js";
 
 export const FREEZE_MS = 500;
@@ -76,6 +77,7 @@ function updateRow(li, fresh, { asked }) {
   if (asked) unseen.delete(li);
   else if (fresh.dataset.version !== li.dataset.version) {
     freeze(li, NEWS_FREEZE_MS);
+    restartLook(li);
     if (li.contains(document.activeElement)) unseen.add(li);
   }
   Object.assign(li.dataset, fresh.dataset);
@@ -220,7 +222,7 @@ function tick() {
   if (!showNew || pointerInside || list.matches(":hover") || hasNoHover()) return;
   removeDecided((li) => {
     const since = Math.max(leavingSince.get(li), (frozenUntil.get(li) ?? 0) - FREEZE_MS);
-    const inUse = li.querySelector("[data-countdown], :focus-visible") || li.matches(":focus-visible");
+    const inUse = li.querySelector("[data-countdown], .lesson, :focus-visible") || li.matches(":focus-visible");
     return performance.now() - since > LINGER_MS && !inUse;
   });
 }

@@ -10,6 +10,9 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
 
+LEAST_SPOT_CHECK_SHARE = 0.001
+DRILL_ONE_IN = (5, 10_000)
+
 # Names become parts of tool names, where "__" separates a connection from its tool.
 validate_name = RegexValidator(
     r"^(?!.*__)[A-Za-z0-9][A-Za-z0-9_-]*\Z",
@@ -69,6 +72,27 @@ class Tenant(models.Model):
         blank=True,
         validators=[MinValueValidator(31), MaxValueValidator(36_500)],  # Totals look back 30 days.
         help_text=_("After this, settled proposals lose their personal data and runs are deleted. Empty: never."),
+    )
+    spot_check_share = models.FloatField(
+        _("share for spot checks"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(LEAST_SPOT_CHECK_SHARE), MaxValueValidator(1)],
+        help_text=_("With 0.05, about one in twenty approved actions gets a second look afterwards. Empty: none."),
+    )
+    drill_one_in = models.PositiveIntegerField(
+        _("decisions for each drill"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(DRILL_ONE_IN[0]), MaxValueValidator(DRILL_ONE_IN[1])],
+        help_text=_(
+            "With 50, about one card in fifty is made up and wrong. The queue says that drills are on. Empty: none."
+        ),
+    )
+    drills_show_names = models.BooleanField(
+        _("show drill results by name"),
+        default=False,
+        help_text=_("Every member then sees each person's catch rate, for drills from now on."),
     )
     restored_at = models.DateTimeField(null=True, editable=False)  # Until an admin has released what a restore held.
     config_version = models.BigIntegerField(default=0, editable=False)

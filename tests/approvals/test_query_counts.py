@@ -39,10 +39,11 @@ def test_a_submission_takes_five_statements(warm, headers):
         warm.submit(headers=headers)
 
 
-def test_an_approval_takes_nine_statements(warm):
+def test_an_approval_takes_ten_statements(warm):
     proposal = warm.submit()
-    with statements(9):  # Session, account, tenant, proposal, siblings, decision, update, outdating, audit event.
-        assert warm.decide("approve", proposal).status_code == 302
+    # Session, account, tenant, last decision, proposal, siblings, decision, update, outdating, audit event.
+    with statements(10):
+        assert warm.decide("approve", proposal, headers={"Mehet-Seen-For": "3000"}).status_code == 302
 
 
 def test_carrying_an_action_out_takes_fifteen_statements(warm):
@@ -67,7 +68,7 @@ def test_the_queue_takes_as_many_statements_however_long_it_is(new_company, rows
     fill(company, rows)
     for _ in range(rows):
         company.approve(company.submit())
-    with statements(11):
+    with statements(12):
         assert company.page().status_code == 200
 
 

@@ -101,6 +101,8 @@ def _empty(tenant, lead):
         lead.decide("resolve", proposal, outcome="executed", reason="Tidied up")
     for proposal in those("failed"):
         lead.decide("dismiss", proposal)
+    # A rejection keeps one test's quick approvals from being the next one's haste.
+    lead.decide("reject", tenant.submit(), reason="Tidied up")
     while pending := those("pending"):
         for proposal in pending:
             tenant.api.post(f"/proposals/{proposal['id']}/withdraw").raise_for_status()

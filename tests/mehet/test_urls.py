@@ -51,6 +51,9 @@ TABLE = {
     "try_agent": (LOGIN, 404, 403, 403, 200, 404),
     "POST talk": (LOGIN, 404, 403, 403, 404, 404),
     **dict.fromkeys(["export", "insights", "preferences"], MEMBERS),
+    "spot_checks": MEMBERS,
+    "POST answer_spot_check": (LOGIN, 404, 404, 404, 403, 404),  # There is no such spot check.
+    "answer_spot_check": everyone(405),
     "export_audit": (LOGIN, 404, 403, 200, 200, 404),
     "POST answer_invitation": signed_in(ON),
     "restored": admins(200),
@@ -158,6 +161,7 @@ def path_of(name, company, proposal):
         "uidb36": "0",
         "batch_id": proposal["id"],
         "stand_in_id": 0,
+        "check_id": 0,
         "member_id": 0,
         "device_id": 0,
         "token": "none",
