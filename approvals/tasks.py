@@ -4,6 +4,7 @@ from celery import shared_task
 from django.conf import settings
 
 from approvals.jobs import CARRY_OUT, CHECK, LOOK_UP, dispatch, dispatch_checks, dispatch_lookup
+from approvals.reconciliation import running
 from approvals.workers.execute import attempt, check
 from approvals.workers.look_up import look_up
 from infra.db.connections import task_context
@@ -31,3 +32,9 @@ def run_checks(tenant_id: int, connection_id: int, proposal_id: str) -> None:
 def run_lookup(tenant_id: int, connection_id: int, proposal_id: str) -> None:
     with task_context(tenant_id):
         _lookups.run(tenant_id, connection_id, proposal_id, lambda: look_up(tenant_id, UUID(proposal_id)))
+
+
+@shared_task(name=running.RECONCILE)
+def reconcile(tenant_id: int, reconciliation_id: int) -> None:
+    with task_context(tenant_id):
+        running.take_turn(tenant_id, reconciliation_id)

@@ -20,6 +20,7 @@ from connectors.network.rehearsal import RehearsalTransport
 from connectors.outcomes import Blocked, Done, Indeterminate, Outcome
 from connectors.recipes import Recipe
 from connectors.redaction import is_secret_header, keys_in
+from connectors.refund_listing import Query
 from connectors.settings import Settings, plain_values
 from connectors.tool_results import TOO_LARGE, UNREADABLE, Definition, result_of
 from infra import encryption, event_loops
@@ -66,6 +67,7 @@ class Connector(ABC):
     own_read_tools: ClassVar[dict[str, Definition]] = {}
     is_always_idempotent: ClassVar[bool] = False
     can_look_up: ClassVar[bool] = False
+    lists_refunds: ClassVar[bool] = False
 
     def __init__(self, connection: Endpoint) -> None:
         self.connection = connection
@@ -91,6 +93,10 @@ class Connector(ABC):
 
         All else says nothing.
         """
+        return Blocked("not_found", "This type of connection cannot be asked.")
+
+    async def refund_page(self, transport: TrackedTransport, query: Query) -> Outcome:
+        """One request's worth of the provider's refunds. `connectors.refund_listing` describes query and result."""
         return Blocked("not_found", "This type of connection cannot be asked.")
 
     async def list_tools(self, transport: TrackedTransport) -> Outcome:
@@ -212,6 +218,9 @@ class Connector(ABC):
 
     def look_up(self, call: Call) -> Outcome:
         return self._run(lambda transport: self.find(transport, call), reuse=True)
+
+    def list_refunds(self, query: Query) -> Outcome:
+        return self._run(lambda transport: self.refund_page(transport, query), reuse=True)
 
     def recipe_of(self, tool: str) -> Recipe | None:
         return next((recipe for recipe in self.recipes.values() if recipe.tool == tool), None)

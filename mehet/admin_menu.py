@@ -59,7 +59,7 @@ GROUPS = [
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
-    groups = []
+    groups: list[dict[str, Any]] = []
     for title, pages in GROUPS:
         items = []
         for label, icon, purpose in pages:
@@ -70,4 +70,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
                 items.append({"title": name, "icon": icon, "link": link, "purpose": purpose})
         if items:
             groups.append({"title": title, "items": items})
+    if hasattr(request, "tenant"):  # It is no model's page, and joins the records.
+        purpose = _("Export or erase what is held on one customer.")
+        page = {"title": _("Customers' data"), "icon": "person_search", "link": reverse("customers")}
+        groups[-1]["items"].append(page | {"purpose": purpose})
     return groups

@@ -4,6 +4,7 @@ from django.views.i18n import set_language
 
 from agents.api import otlp
 from agents.api.root import api
+from mehet.privacy import customer_page
 from mehet.restore import release_page
 from pages.account import devices
 from pages.account.home import answer, home
@@ -19,6 +20,7 @@ urlpatterns = [
     path("accounts/", include("tenants.signin.urls")),
     path("language", set_language, name="set_language"),
     path("admin/restored/", admin.site.admin_view(release_page.page), name="restored"),
+    path("admin/customers/", admin.site.admin_view(customer_page.page), name="customers"),
     path("admin/", admin.site.urls),
 ]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.reconciliation.records import providers_of
 from approvals.tenant_config import TenantConfig
 from pages.listings import MOST_COUNTED, Listing
 from tenants import heartbeat
@@ -24,5 +25,6 @@ def frame(member: Member, config: TenantConfig) -> dict[str, Any]:
     return (
         brakes
         | {"is_demo": settings.IS_DEMO}
+        | {"can_reconcile": (member.is_admin or member.is_auditor) and bool(providers_of(config))}
         | {"member": member, "tenant": member.tenant, "counts": counts, "most_counted": MOST_COUNTED}
     )

@@ -3,7 +3,7 @@ from django.urls import include, path, re_path
 from pages.account import devices, preferences, stand_ins
 from pages.exports import views
 from pages.queue import attachments, batch_views, decide, lists, proposal
-from pages.reports import insights, usage
+from pages.reports import insights, reconcile, usage
 
 urlpatterns = [
     path("", lists.page, {"name": "queue"}, name="queue"),
@@ -13,6 +13,9 @@ urlpatterns = [
     path("audit.jsonl", views.audit, name="export_audit"),
     path("insights/", insights.page, name="insights"),
     path("usage/", usage.page, name="usage"),
+    path("reconcile/", reconcile.page, name="reconcile"),
+    path("reconcile/<int:reconciliation_id>/", reconcile.result, name="reconciliation"),
+    path("reconcile/<int:reconciliation_id>.csv", reconcile.as_csv, name="export_differences"),
     path("away/", stand_ins.page, name="away"),
     path("away/<int:stand_in_id>/end", stand_ins.end, name="end_stand_in"),
     path("", include("pages.runs.urls")),

@@ -23,12 +23,14 @@ class TenantsConfig(AppConfig):
 
         import tenants.tasks  # noqa: F401
         from tenants.accounts import join_own_tenant
+        from tenants.audit.audit_log import configuration_changed
         from tenants.audit.triggers import protect_audit_events
         from tenants.configuration import note_change
+        from tenants.loosening import change_sets
         from tenants.models import Configuration, Connection, Tenant
         from tenants.models.tenant import validators
         from tenants.models.tool import validate_new_read_tools
-        from tenants.signin import identities, second_factor
+        from tenants.signin import auditing, identities, second_factor
 
         validators[Connection] = [validate_new_read_tools]
         signals.post_migrate.connect(protect_audit_events, sender=self)
@@ -38,6 +40,8 @@ class TenantsConfig(AppConfig):
         mfa.authenticator_removed.connect(second_factor.note_removal)
         user_logged_in.connect(join_own_tenant)
         account.user_logged_in.connect(identities.note_sign_in)
+        account.user_logged_in.connect(auditing.record_sign_in)
+        configuration_changed.connect(change_sets.note_change)
         signals.m2m_changed.connect(note_change)
         # A receiver for every model would make Django load each row that it deletes.
         for model in apps.get_models():

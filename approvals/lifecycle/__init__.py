@@ -1,6 +1,6 @@
 """Every change of a proposal. Views, API, admin and tasks only call these functions."""
 
-from approvals.lifecycle.after_restore import hold_everything_open, refresh, release
+from approvals.lifecycle.after_restore import hold_everything_open, refresh, release, release_as_paid
 from approvals.lifecycle.approve_and_reject import approve, edit, reject, undo
 from approvals.lifecycle.attempts import AwaitingChecks, Claim, claim, lapse, record_outcome
 from approvals.lifecycle.batches import approve_many, reject_many, undo_many
@@ -45,6 +45,7 @@ __all__ = [
     "reject",
     "reject_many",
     "release",
+    "release_as_paid",
     "resolve",
     "retry",
     "start_checks",

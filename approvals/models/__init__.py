@@ -4,6 +4,7 @@ from approvals.models.check import Check, Lookup, OnFail
 from approvals.models.decision import Decision, Verdict
 from approvals.models.kind import Kind
 from approvals.models.proposal import COMMITTED, OUTCOMES, SETTLED, WAITING, Proposal, State
+from approvals.models.reconciliation import Reconciliation
 from approvals.models.rule import Effect, Rule
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Lookup",
     "OnFail",
     "Proposal",
+    "Reconciliation",
     "Rule",
     "State",
     "Subscription",

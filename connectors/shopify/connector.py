@@ -15,8 +15,9 @@ from connectors.network.client import TrackedTransport
 from connectors.oauth import Grant
 from connectors.outcomes import Blocked, Done, Outcome
 from connectors.recipes import Recipe
+from connectors.refund_listing import Query
 from connectors.settings import ClientId, ClientSecret, Input, Settings, Token
-from connectors.shopify import queries
+from connectors.shopify import listing, queries
 from connectors.shopify.api import TOKEN_HEADER, Api
 from connectors.shopify.orders import order_of
 from connectors.shopify.refunds import create_refund, find_refund
@@ -109,7 +110,7 @@ class ShopifyConnector(Connector):
             {"id": {"type": ["string", "integer"]}},
         )
     }
-    can_look_up = is_always_idempotent = True
+    can_look_up = lists_refunds = is_always_idempotent = True
     recipes = {"refund": RECIPE}
 
     def validate(self) -> None:
@@ -139,6 +140,9 @@ class ShopifyConnector(Connector):
     async def find(self, transport: TrackedTransport, call: Call) -> Outcome:
         transport.acts = lambda request: False  # A refusal of the question says nothing of the refund.
         return await find_refund(self._api(transport), call)
+
+    async def refund_page(self, transport: TrackedTransport, query: Query) -> Outcome:
+        return await listing.list_refunds(self._api(transport), query)
 
     async def probe(self, transport: TrackedTransport) -> Outcome:
         data = await self._api(transport).ask(queries.GET_SCOPES)

@@ -23,3 +23,25 @@ CREATE_REFUND = f"""mutation CreateRefund($input: RefundInput!, $key: String!) {
   refundCreate(input: $input) @idempotent(key: $key) {{ refund {{ {_REFUND} }} userErrors {{ field message }} }}
 }}"""
 GET_SCOPES = "query GetScopes { shop { name } currentAppInstallation { accessScopes { handle } } }"
+
+_SCOPES = "currentAppInstallation { accessScopes { handle } }"
+_REFUNDS = f"name refunds(first: {MOST_LISTED}) {{ id createdAt updatedAt }}"
+
+# An order that changes while the pages are read moves to the end, so it is not skipped.
+LIST_ORDERS = f"""query ListOrders($search: String!, $after: String) {{
+  orders(first: 100, query: $search, sortKey: UPDATED_AT, after: $after) {{
+    nodes {{ {_REFUNDS} }}
+    pageInfo {{ hasNextPage endCursor }}
+  }}
+  {_SCOPES}
+}}"""
+LIST_REFUNDS_OF_ORDER = f"query ListRefundsOfOrder($id: ID!) {{ order(id: $id) {{ {_REFUNDS} }} {_SCOPES} }}"
+GET_REFUNDS = f"""query GetRefunds($ids: [ID!]!) {{
+  nodes(ids: $ids) {{
+    ... on Refund {{
+      id note createdAt updatedAt order {{ name }}
+      transactions(first: 20) {{ nodes {{ kind status manualPaymentGateway {_MONEY} }} pageInfo {{ hasNextPage }} }}
+    }}
+  }}
+  {_SCOPES}
+}}"""

@@ -14,11 +14,12 @@ from formats.messages import Message
 
 # This mutation's errors have no codes, and these are about the key rather than the refund.
 ABOUT_THE_KEY = re.compile(r"idempoten|in progress|concurrent|already being|try again", re.IGNORECASE)
+NOTE = "Approved in Mehet ({})"
 
 
 def _note(call: Call) -> str:
     """A refund has no metadata, so its note carries the key."""
-    return f"Approved in Mehet ({call.key})"
+    return NOTE.format(call.key)
 
 
 def _outcome_of(refund: dict[str, Any], call: Call) -> Outcome:

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 from connectors.base import Call, Connector
 from connectors.network.client import TrackedTransport
 from connectors.outcomes import Blocked, Done, NotTaken, Outcome, never_sent
-from connectors.stripe import refunds, subscriptions
+from connectors.refund_listing import Query
+from connectors.stripe import listing, refunds, subscriptions
 from connectors.stripe.settings import StripeSettings
 from connectors.stripe.units import Unpayable
 from connectors.tool_results import definition
@@ -54,7 +55,7 @@ class StripeConnector(Connector):
     own_read_tools = {
         "get_payment": definition("A payment, and how much of it is refundable.", {"id": {"type": "string"}}),
     }
-    can_look_up = is_always_idempotent = True
+    can_look_up = lists_refunds = is_always_idempotent = True
     recipes = {"refund": refunds.RECIPE, "contract_change": subscriptions.RECIPE}
 
     def validate_credentials(self, credentials: Mapping[str, str]) -> None:
@@ -90,6 +91,9 @@ class StripeConnector(Connector):
         transport.acts = lambda request: False  # A refusal of the question says nothing of the action.
         step = refunds.find_refund if call.tool == refunds.RECIPE.tool else subscriptions.find_change
         return await self._with_api(transport, step, call)
+
+    async def refund_page(self, transport: TrackedTransport, query: Query) -> Outcome:
+        return await self._with_api(transport, listing.list_refunds, Call(arguments=query))
 
     async def probe(self, transport: TrackedTransport) -> Outcome:
         return await self._with_api(transport, _list_each, Call())

@@ -57,7 +57,7 @@ RECIPE = Recipe(
 )
 
 
-def _payment_filter(payment_id: str) -> Any:
+def payment_filter(payment_id: str) -> Any:
     if not PAYMENT_ID.fullmatch(payment_id):
         raise Unpayable(
             Message("{id} is not the id of a Stripe payment, which starts with pi_, ch_ or py_.", id=payment_id)
@@ -66,12 +66,12 @@ def _payment_filter(payment_id: str) -> Any:
 
 
 def validate(call: Call) -> None:
-    _payment_filter(call.arguments["payment"])
+    payment_filter(call.arguments["payment"])
     to_stripe(call.arguments["amount"], call.arguments["currency"])
 
 
 async def _payment_and_charge(api: "StripeClient", payment_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    if "charge" in _payment_filter(payment_id):
+    if "charge" in payment_filter(payment_id):
         charge = (await api.v1.charges.retrieve_async(payment_id)).to_dict()
         return charge, charge
     payment = (await api.v1.payment_intents.retrieve_async(payment_id, {"expand": ["latest_charge"]})).to_dict()
@@ -128,7 +128,7 @@ async def get_payment(api: "StripeClient", call: Call, settings: StripeSettings)
 
 async def _refund_under_key(api: "StripeClient", call: Call) -> "Refund | None":
     """Stripe cannot filter by metadata."""
-    refunds = await api.v1.refunds.list_async(_payment_filter(call.arguments["payment"]) | {"limit": 100})
+    refunds = await api.v1.refunds.list_async(payment_filter(call.arguments["payment"]) | {"limit": 100})
     async for refund in refunds.auto_paging_iter():
         if (refund.to_dict().get("metadata") or {}).get(MARK) == call.key:
             return refund
@@ -180,7 +180,7 @@ async def create_refund(api: "StripeClient", call: Call, settings: StripeSetting
     # A refund names no currency, so the same number would be paid in the payment's.
     if (paid_in := payment["currency"].upper()) != currency:
         raise Unpayable(f"The payment was in {paid_in}, not in {currency}.")
-    parameters: Any = {**_payment_filter(payment_id), "amount": units, "metadata": {MARK: call.key}}
+    parameters: Any = {**payment_filter(payment_id), "amount": units, "metadata": {MARK: call.key}}
     # Stripe refuses each of these for a charge that has nothing to reverse.
     if settings.reverse_transfer and (charge.get("transfer") or charge.get("transfer_data")):
         parameters["reverse_transfer"] = True

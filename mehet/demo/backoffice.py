@@ -1,7 +1,8 @@
-"""Puts the four MCP servers, and a page that shows their state, behind one address."""
+"""Puts the four MCP servers, the card refunds and a page that shows their state, behind one address."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from django.conf import settings
 from django.template.loader import render_to_string
@@ -10,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route
 
+from mehet.demo import card_payments
 from mehet.demo.records import Office
 from mehet.demo.servers import SERVERS
 
@@ -35,4 +37,5 @@ def application(office: Office) -> Starlette:
         Mount(f"/{server.name}", server.streamable_http_app(stateless_http=True, json_response=True))
         for server in servers
     ]
-    return Starlette(routes=[Route("/", page), *mounts], lifespan=lifespan)
+    cards = [Route(f"/cards/v1/refunds{path}", partial(card_payments.answer, office)) for path in ("", "/{id}")]
+    return Starlette(routes=[Route("/", page), *cards, *mounts], lifespan=lifespan)

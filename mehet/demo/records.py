@@ -3,7 +3,7 @@
 import datetime
 import threading
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
@@ -93,6 +93,7 @@ class Office:
         self.complaints: dict[str, Complaint] = {}
         self.calls: dict[str, Call] = {}
         self.bookings: dict[datetime.datetime, str] = {}
+        self.card_refunds: list[dict[str, Any]] = []  # As Stripe lists them.
         self.journal: list[Entry] = []
         self.receipts: dict[str, Entry] = {}
 

@@ -3,7 +3,7 @@ tenant: {slug: sample, name: Sample Coffee Supply, timezone: Europe/Budapest, un
 members:
   - {email: lead@example.com, name: Support lead, password: "${DEMO_PASSWORD}", roles: [supervisor, admin], teams: [support],
      limits: {EUR: "5000", HUF: "2000000"}}
-  - {email: finance@example.com, name: Finance desk, password: "${DEMO_PASSWORD}", roles: [supervisor], teams: [finance]}
+  - {email: finance@example.com, name: Finance desk, password: "${DEMO_PASSWORD}", roles: [supervisor, auditor], teams: [finance]}
 
 connections:
   - {name: billing, type: mcp, url: "${DEMO_OFFICE}/billing/mcp", idempotent: true, read_tools: [get_order, get_status]}
@@ -11,6 +11,7 @@ connections:
      read_tools: [find_customer, get_contract, get_complaint]}
   - {name: calendar, type: mcp, url: "${DEMO_OFFICE}/calendar/mcp", read_tools: [list_slots]}
   - {name: calls, type: mcp, url: "${DEMO_OFFICE}/calls/mcp", read_tools: [get_call]}
+  - {name: cards, type: stripe, url: "${DEMO_OFFICE}/cards", token: rk_test_of_the_demo}
 
 kinds:
   - name: refund

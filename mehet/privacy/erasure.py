@@ -18,10 +18,11 @@ from formats.ids import id_key
 from formats.mentions import Mentions
 from mehet.privacy import runs as traces
 from tenants.audit import audit_log
-from tenants.models import AuditText, Tenant
+from tenants.models import AuditText, Member, Tenant
 
 SHORT_NUMBER = re.compile(r"[0-9.]{1,4}")
 TEXTS = ("search_text", "evidence", "metadata", "result", "error", "facts")
+MAY_NAME_CUSTOMERS = ("tool.tried", "tenant.exported")  # Besides the events of proposals.
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,19 @@ class Found:
     proposals: list[Proposal]
     others: list[Proposal]  # Other customers' proposals, which mention this one.
     runs: list[Run]
-    trials: list[int]  # The audit texts of tools that an admin tried with their data.
+    audit_texts: list[int]  # Of tools that an admin tried with their data, and of exports that searched for them.
     busy: list[str]  # What is not over yet, and so cannot be erased.
+    keys: set[str]  # The customer's, in the normal form of `formats.ids`.
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.proposals or self.others or self.runs or self.audit_texts)
+
+    @property
+    def digest(self) -> str:
+        """Of what would be erased. Exporting the customer adds an audit text, so those do not count."""
+        groups = (self.proposals, self.others, self.runs)
+        return audit_log.digest([sorted(self.keys), *(sorted(str(row.pk) for row in rows) for rows in groups)])
 
 
 def _texts_in(row: Proposal) -> list[Any]:
@@ -71,13 +83,13 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
             others += [row] if telling(row.payload, *_texts_in(row)) else []
         elif (row.family, row.subject_key) in subjects or mentions(*_texts_in(row)):
             proposals[row.pk] = row
-    trials = AuditText.objects.filter(event__action="tool.tried").values_list("pk", "content")
+    texts = AuditText.objects.filter(event__action__in=MAY_NAME_CUSTOMERS).values_list("pk", "content")
     run_ids = set(traces.runs_mentioning(mentions))
     runs = Run.objects.filter(Q(pk__in=run_ids) | Q(trace_id__in={row.trace_id for row in proposals.values()}))
     busy = [f"proposal {row.pk} ({row.state})" for row in proposals.values() if not lifecycle.can_erase(row)]
     busy += [f"run {run}" for run in runs.filter(traces.ACTIVE)]
-    tried = [pk for pk, text in trials if mentions(text)]
-    return Found(telling, spellings, list(proposals.values()), others, list(runs), tried, busy)
+    naming = [pk for pk, text in texts if mentions(text)]
+    return Found(telling, spellings, list(proposals.values()), others, list(runs), naming, busy, keys)
 
 
 def erase_proposal(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool = False) -> bool:
@@ -87,18 +99,19 @@ def erase_proposal(config: TenantConfig, proposal_id: UUID, *, is_overdue: bool 
     return is_erased
 
 
-def erase(tenant: Tenant, found: Found) -> int:
+def erase(tenant: Tenant, found: Found, *, by: str, actor: Member | None = None) -> int:
     """How many proposals were erased. Runs go first, since it is the proposals that lead to some of them."""
     for run in found.runs:
         traces.erase_run(run)
-    AuditText.objects.filter(pk__in=found.trials).delete()
+    AuditText.objects.filter(pk__in=found.audit_texts).delete()
     config = current_config(tenant.pk)
     for other in found.others:
         with transaction.atomic():
             lifecycle.erase_mentions(other.pk, found.mentions)
             traces.erase_from_callbacks(other.pk, found.mentions)
     count = sum(erase_proposal(config, proposal.pk) for proposal in found.proposals)
-    audit_log.record(tenant, "customer_erased", tenant_id=tenant.pk, data={"proposals": count, "runs": len(found.runs)})
+    data = {"proposals": count, "runs": len(found.runs)}
+    audit_log.record(tenant, "customer_erased", tenant_id=tenant.pk, actor=actor, data=data, text={"by": by})
     return count
 
 

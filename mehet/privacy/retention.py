@@ -11,7 +11,7 @@ from infra.db.connections import task_context
 from infra.jobs.enqueue import enqueue
 from mehet import checkpoints
 from mehet.privacy import runs as traces
-from mehet.privacy.erasure import erase_proposal
+from mehet.privacy.erasure import MAY_NAME_CUSTOMERS, erase_proposal
 from tenants.models import AuditText, Tenant
 
 RETAIN = "mehet.apply_retention"
@@ -24,7 +24,8 @@ def apply_retention(tenant_id: int) -> None:
         return
     cutoff = timezone.now() - timedelta(days=config.tenant.retention_days)
     traces.delete_runs_before(cutoff)
-    AuditText.objects.filter(event__action="tool.tried", event__at__lt=cutoff).delete()
+    personal = [*MAY_NAME_CUSTOMERS, "member.signed_in", "user.signed_in"]  # A sign-in's text has an IP address.
+    AuditText.objects.filter(event__action__in=personal, event__at__lt=cutoff).delete()
     old = Proposal.objects.filter(created_at__lt=cutoff, settled_at__lt=cutoff, erased_at=None)
     erasable = old.filter(is_provisional=False, is_on_hold=False).values_list("pk", flat=True)
     while ids := list(erasable[: traces.BATCH]):

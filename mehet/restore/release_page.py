@@ -1,6 +1,6 @@
 """The admin's page on which what a restore has held is compared and released."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django import forms
@@ -19,7 +19,9 @@ from agents.hosted import after_restore as runs
 from agents.models import HostedRun
 from approvals import lifecycle
 from approvals.models import Decision, Proposal, Verdict
+from approvals.reconciliation import running
 from approvals.tenant_config import current_config
+from mehet.restore.comparing import Comparison, days_to_compare
 from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
 from tenants.configuration import reconfiguring
@@ -66,6 +68,20 @@ def _last_known(tenant: Tenant) -> datetime | None:
     return earlier.order_by("-pk").values_list("at", flat=True).first()
 
 
+def _days(tenant: Tenant) -> tuple[date, date]:
+    return days_to_compare(_held()[0], timezone.localdate(_last_known(tenant)))
+
+
+def _compare(request: AdminRequest) -> None:
+    if not request.tenant.restored_at or request.POST.get("restore") != _restore_of(request.tenant):
+        messages.error(request, ReleaseForm.stale)
+        return
+    try:
+        running.start(request.tenant, *_days(request.tenant), member=request.member, by=request.user.get_username())
+    except running.AnotherIsRunning:
+        messages.warning(request, _("Another comparison is still running. Try again when it has ended."))
+
+
 def _release(request: AdminRequest, chosen: dict[str, Any]) -> None:
     config, by = current_config(request.tenant.pk), request.user.get_username()
     carried_out, go_on = set(chosen["carried_out"]), set(chosen["go_on"])
@@ -88,7 +104,9 @@ def page(request: AdminRequest) -> HttpResponse:
     if not hasattr(request, "tenant"):
         raise PermissionDenied
     if request.method == "POST":
-        if (form := ReleaseForm(request)).is_valid():
+        if "compare" in request.POST:
+            _compare(request)
+        elif (form := ReleaseForm(request)).is_valid():
             _release(request, form.cleaned_data)
             messages.success(request, _("Released. What still waits needs its approvals afresh."))
         else:
@@ -99,7 +117,11 @@ def page(request: AdminRequest) -> HttpResponse:
     approvals = Decision.objects.filter(proposal=OuterRef("pk"), verdict=Verdict.APPROVE)
     marked = proposals.annotate(was_approved=Exists(approvals)).select_related("connection")
     shown = marked.order_by("-was_approved", "-created_at")[:PAGE]
+    comparison = Comparison(config, _days(request.tenant)[0])
+    for proposal in shown:
+        vars(proposal)["remark"] = comparison.remark_on(proposal)
     context = {
+        "comparison": comparison,
         "title": _("After the restore"),
         "restore": _restore_of(request.tenant),
         "last_known": _last_known(request.tenant),

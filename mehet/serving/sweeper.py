@@ -14,6 +14,7 @@ from agents.gateway import sessions
 from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals import attachments
+from approvals.reconciliation import running as reconciliations
 from approvals.workers import sweep as approvals
 from infra import logs
 from infra.db.errors import DATABASE_DOWN
@@ -53,6 +54,7 @@ class Sweeper:
             follow_stand_ins,
             ChangeWatcher().announce,
             *approvals.STEPS,
+            reconciliations.dispatch_due,
             callbacks.dispatch_due,
             runs.dispatch_due,
             sealing.dispatch_due,

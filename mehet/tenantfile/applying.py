@@ -17,6 +17,7 @@ from mehet.tenantfile.reading import FileError, UnknownTool, at
 from mehet.tenantfile.schema import TenantFile
 from mehet.tenantfile.values import values_of
 from tenants.audit import audit_log
+from tenants.loosening.change_sets import change_set
 from tenants.models import Tenant
 from tenants.signin import lockout
 
@@ -47,8 +48,7 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
         stored = Tenant.objects.select_for_update(no_key=True).filter(slug=file.tenant.slug).first()
         required_sso = bool(stored and stored.require_sso)
         had_admin = bool(stored and lockout.has_admin_who_gets_in(stored))
-        tenant = stored or _new_tenant(settings)
-        with scope(tenant=tenant.pk):
+        with change_set(), scope(tenant=(tenant := stored or _new_tenant(settings)).pk):
             merger, before = Merger(tenant, overwrite=overwrite), TenantConfig(tenant)
             report = merger.report
             report.changes += [] if stored else [f"created tenant {tenant}"]

@@ -19,7 +19,7 @@ MOST_IN_A_WORKBOOK = 50_000  # It is sent only when it is whole, and proxies giv
 FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def _as_csv(cell: Cell) -> str:
+def csv_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return FORMULA.sub(r"\1'", cell)
     return "" if cell is None else cell.isoformat(" ") if isinstance(cell, datetime) else format(cell, "f")
@@ -30,7 +30,7 @@ def as_csv(proposals: QuerySet[Proposal], config: TenantConfig) -> Iterator[str]
     yield "\N{BYTE ORDER MARK}" + ",".join(COLUMNS) + "\r\n"
     for page in pages_of(proposals):
         text = io.StringIO()
-        csv.writer(text).writerows(map(_as_csv, cells_of(proposal, config)) for proposal in page)
+        csv.writer(text).writerows(map(csv_cell, cells_of(proposal, config)) for proposal in page)
         yield text.getvalue()
 
 

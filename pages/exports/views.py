@@ -10,16 +10,12 @@ from django.views.decorators.http import require_safe
 from approvals.tenant_config import config_of
 from pages.access import member_view
 from pages.exports import files
-from pages.exports.streaming import JSON_LINES, download
+from pages.exports.streaming import download
 from pages.search import HistoryForm
 from tenants.audit.exporting import exported
 from tenants.models import Member
 
-FORMATS: dict[str, tuple[Any, str]] = {
-    "csv": (files.as_csv, "text/csv; charset=utf-8"),
-    "xlsx": (files.as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    "jsonl": (files.as_decisions, JSON_LINES),
-}
+FORMATS: dict[str, Any] = {"csv": files.as_csv, "xlsx": files.as_xlsx, "jsonl": files.as_decisions}
 
 
 @require_safe
@@ -34,8 +30,9 @@ def history(request: HttpRequest, member: Member, ending: str) -> HttpResponseBa
         )
     if causes:
         return render(request, "pages/exports/no_export.html", {"causes": causes, "tenant": member.tenant}, status=400)
-    write, content_type = FORMATS[ending]
-    return download(member.tenant, write(proposals, config), f"history-{timezone.localdate()}.{ending}", content_type)
+    pieces, name = FORMATS[ending](proposals, config), f"history-{timezone.localdate()}.{ending}"
+    filters = {field: str(value) for field, value in form.cleaned_data.items() if value}
+    return download(request, member.tenant, member, pieces, name, what="history", filters=filters)
 
 
 @require_safe
@@ -43,4 +40,5 @@ def history(request: HttpRequest, member: Member, ending: str) -> HttpResponseBa
 def audit(request: HttpRequest, member: Member) -> HttpResponseBase:
     if not (member.is_auditor or member.is_admin):  # It holds the configuration too.
         raise PermissionDenied
-    return download(member.tenant, exported(member.tenant), f"audit-{timezone.localdate()}.jsonl", JSON_LINES)
+    name = f"audit-{timezone.localdate()}.jsonl"
+    return download(request, member.tenant, member, exported(member.tenant), name, what="audit")

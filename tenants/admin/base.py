@@ -25,13 +25,14 @@ from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
 from tenants.configuration import reconfiguring
 from tenants.consistency import Inconsistent, require_consistent
+from tenants.loosening.change_sets import change_set
 from tenants.models import Configuration, Tenant
 
 
 @contextmanager
 def one_at_a_time(request: HttpRequest) -> Iterator[None]:
     tenant = getattr(request, "tenant", None)
-    with reconfiguring(tenant.pk) if tenant else transaction.atomic():
+    with reconfiguring(tenant.pk) if tenant else transaction.atomic(), change_set():
         yield
 
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.decorators import display
 
-from tenants.admin.base import audited
+from tenants.admin.base import audited, one_at_a_time
 from tenants.admin.scope import AdminRequest
 
 
@@ -25,10 +25,11 @@ def switch(field: str, value: bool, description: Any) -> Any:
     """A list action that pauses, suspends or resumes rows, with no form that could refuse."""
 
     def act(model_admin: Any, request: AdminRequest, rows: Any) -> None:
-        for row in rows:
-            with audited(request, row):
-                setattr(row, field, value)
-                row.save(update_fields=[field])
+        with one_at_a_time(request):
+            for row in rows:
+                with audited(request, row):
+                    setattr(row, field, value)
+                    row.save(update_fields=[field])
         model_admin.message_user(request, _("Done: %s.") % ", ".join(map(str, rows)))
 
     act.__name__ = f"{field}_{'on' if value else 'off'}"

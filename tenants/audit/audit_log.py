@@ -9,7 +9,8 @@ from typing import Any
 
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import models
+from django.db import models, transaction
+from django.dispatch import Signal
 
 from connectors import address_names
 from connectors.redaction import map_texts, without_keys
@@ -19,6 +20,9 @@ from infra.encryption import key_for
 from tenants.models import AuditEvent, AuditText, Configuration, Connection, Principal, Tenant
 
 Snapshot = dict[str, Any]
+
+# Sent inside the transaction with `row`, its snapshots `before` and `after`, and `by`.
+configuration_changed = Signal()
 
 SECRET_FIELDS = {"encrypted_credentials", "digest"}
 # An account's id would tell a tenant's admin whether it is older than their invitation.
@@ -152,4 +156,14 @@ def record_change(row: Configuration | Tenant, before: Snapshot, *, by: str, act
                 "changes": {name: [before.get(name), after.get(name)] for name in changed},
             },
         )
+        configuration_changed.send(type(row), row=row, before=before, after=after, by=by)
     return bool(changed)
+
+
+def record_export(
+    tenant: Tenant, what: str, form: str, *, by: str, actor: Principal | None = None, filters: Snapshot | None = None
+) -> None:
+    """The filters are text, because a search can name a customer."""
+    text = {"by": by, "name": what} | ({"filters": filters} if filters else {})
+    with transaction.atomic():
+        record(tenant, "exported", tenant_id=tenant.pk, actor=actor, data={"what": what, "format": form}, text=text)

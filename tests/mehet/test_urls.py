@@ -51,9 +51,13 @@ TABLE = {
     "try_agent": (LOGIN, 404, 403, 403, 200, 404),
     "POST talk": (LOGIN, 404, 403, 403, 404, 404),
     **dict.fromkeys(["export", "insights", "preferences"], MEMBERS),
-    "export_audit": (LOGIN, 404, 403, 200, 200, 404),
+    **dict.fromkeys(["export_audit", "reconcile"], (LOGIN, 404, 403, 200, 200, 404)),
+    "POST reconcile": (LOGIN, 404, 403, 422, 422, 404),
+    # There is no such comparison. Those that exist are in tests/mehet/test_reconciling.py.
+    **dict.fromkeys(["reconciliation", "export_differences"], (LOGIN, 404, 403, 404, 404, 404)),
     "POST answer_invitation": signed_in(ON),
-    "restored": admins(200),
+    **dict.fromkeys(["restored", "customers"], admins(200)),
+    "POST customers": admins(ON),
     "set_language": everyone(ON),
     "mfa_index": signed_in(200),
     "mfa_authenticate": (LOGIN, ON, ON, ON, ON, ON),
@@ -160,6 +164,7 @@ def path_of(name, company, proposal):
         "stand_in_id": 0,
         "member_id": 0,
         "device_id": 0,
+        "reconciliation_id": 0,
         "token": "none",
         "pk": 0,
         "ending": "csv",
@@ -210,7 +215,7 @@ def test_every_url_answers_as_the_table_says_and_changes_nothing(acme, new_compa
         if got != (expected := answers[VISITORS.index(visitor)]):
             wrong[key] = f"{got}, not {expected}"
     assert not wrong, "\n".join(f"{key}: {fault}" for key, fault in wrong.items())
-    assert rows(acme, AuditEvent) == events
+    assert [each for each in rows(acme, AuditEvent) if each.action != "tenant.exported"] == events
 
 
 @pytest.mark.parametrize("method", ["get", "head"])

@@ -6,6 +6,7 @@ import os
 import re
 from collections import deque
 from copy import deepcopy
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -62,6 +63,7 @@ class FakeShopify(HttpTarget):
     def order(self, name="#1047", currency="EUR", **payments):
         order = {"id": f"gid://shopify/Order/{5_000_000_000 + len(self.orders)}", "name": name, "customer": CUSTOMER}
         order |= {"presentmentCurrencyCode": currency, "createdAt": "2031-01-01T09:00:00Z", "test": False}
+        order["updatedAt"] = order["createdAt"]
         self.orders[order["id"]] = order = order | {"tags": [], "disputes": [], "refunds": [], "transactions": []}
         for gateway, amount in (payments or {"shopify_payments": "200.0"}).items():
             self.transact(order, "SALE", gateway, amount)
@@ -101,7 +103,8 @@ class FakeShopify(HttpTarget):
     def _execute(self, body):
         root = {
             "order": lambda info, id: self.orders.get(id),
-            "orders": lambda info, query, **more: {"nodes": self._search(query)},
+            "orders": self._orders,
+            "nodes": lambda info, ids: [self.refunds.get(id) for id in ids],
             "refund": lambda info, id: self.refunds.get(id),
             "refundCreate": self._refund_once,
             "shop": {"name": "Acme"},
@@ -110,6 +113,15 @@ class FakeShopify(HttpTarget):
         result = graphql.execute(schema(), validated(body["query"]), root, variable_values=body["variables"])
         assert all(each.extensions for each in result.errors or []), result.errors
         return Reply(200, result.formatted)
+
+    def _orders(self, info, query, first, after=None, **more):
+        if not (period := re.fullmatch(r"updated_at:>='(\S+Z)' AND created_at:<'(\S+Z)'", query)):
+            return {"nodes": self._search(query)}
+        found = [each for each in self.orders.values() if each["updatedAt"] >= period[1]]
+        found = sorted((each for each in found if each["createdAt"] < period[2]), key=lambda each: each["updatedAt"])
+        start = int(after or 0)
+        paging = {"hasNextPage": start + first < len(found), "endCursor": str(start + first)}
+        return {"nodes": found[start : start + first], "pageInfo": paging}
 
     def _search(self, query):
         """As loosely as Shopify, and only by names that are quoted."""
@@ -143,11 +155,14 @@ class FakeShopify(HttpTarget):
             assert Decimal(each["amount"]) + sum(map(amount_of, earlier)) <= amount_of(parent)
             status = self.statuses.get(each["gateway"], "SUCCESS")
             made.append(self.transact(order, each["kind"], each["gateway"], each["amount"], status, parent))
-        refund = {
-            "id": f"gid://shopify/Refund/{900 + len(self.refunds)}",
-            "note": input["note"],
-            "transactions": {"nodes": made},
-        }
+        return {"refund": self.add_refund(order, made, input["note"]), "userErrors": []}
+
+    def add_refund(self, order, transactions, note=None, at=None):
+        at = at or f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        refund = {"__typename": "Refund", "id": f"gid://shopify/Refund/{900 + len(self.refunds)}", "note": note}
+        refund |= {"createdAt": at, "updatedAt": at, "order": {"name": order["name"]}}
+        refund["transactions"] = {"nodes": transactions, "pageInfo": {"hasNextPage": False}}
         order["refunds"].append(refund)
+        order.update(createdAt=min(order["createdAt"], at), updatedAt=at)
         self.refunds[refund["id"]] = refund
-        return {"refund": refund, "userErrors": []}
+        return refund

@@ -1,5 +1,6 @@
 """Stripe's payments and refunds, with its memory for idempotency keys."""
 
+import time
 from collections import deque
 from copy import deepcopy
 from urllib.parse import parse_qsl, urlsplit
@@ -56,6 +57,7 @@ class FakeStripe(HttpTarget):
         charge = self.charges[charge_id]
         refund = {"id": f"re_{len(self.refunds) + 1}", "object": "refund", "amount": units, "charge": charge_id}
         refund |= {"payment_intent": charge["payment_intent"], "currency": charge["currency"]}
+        refund["created"] = int(time.time())
         self.refunds.append(refund | {"status": self.new_status, "metadata": metadata or {}})
         return self.refunds[-1]
 
@@ -88,10 +90,14 @@ class FakeStripe(HttpTarget):
         if resource == "balance_transactions":
             return Reply(200, self.bookings[name])
         known = {"charges": self.charges, "payment_intents": self.intents}.get(resource, {})
+        if resource == "refunds":
+            known = {each["id"]: each for each in self.refunds}
         if not name:
-            return self._list(url.path, self.refunds if resource == "refunds" else list(known.values()), query)
+            return self._list(url.path, list(known.values()), query)
         if name not in known:
             return error(404, f"No such {resource[:-1]}: '{name}'", code="resource_missing")
+        if resource == "refunds":
+            return Reply(200, known[name])
         if resource == "charges":
             return Reply(200, self._charge(name))
         expanded = {"latest_charge": self._charge(known[name]["latest_charge"])}
@@ -104,6 +110,8 @@ class FakeStripe(HttpTarget):
     def _list(self, path, rows, query):
         filters = query.keys() & {"charge", "payment_intent"}
         rows = [row for row in reversed(rows) if all(row[name] == query[name] for name in filters)]
+        if "created[gte]" in query:
+            rows = [row for row in rows if int(query["created[gte]"]) <= row["created"] < int(query["created[lt]"])]
         if "starting_after" in query:
             rows = rows[[row["id"] for row in rows].index(query["starting_after"]) + 1 :]
         limit = int(query.get("limit", 10))

@@ -10,6 +10,8 @@ from django.db import DatabaseError, connection
 
 from mehet.serving.migrate import require_migrated
 from tenants import restore_detection
+from tenants.audit import audit_log
+from tenants.models import Tenant
 
 
 def _write(file: Path) -> None:
@@ -39,4 +41,6 @@ class Command(BaseCommand):
             _write(file)
         except (OSError, DatabaseError, sqlite3.Error) as error:
             raise CommandError(f"Cannot create {file}: {getattr(error, 'strerror', None) or error}.") from error
+        for tenant in Tenant.objects.all():
+            audit_log.record_export(tenant, "backup", "sqlite", by="mehet backup")
         self.stdout.write(f"Wrote {file}. Keep the secret key too, and somewhere else.")

@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandError
 
 from agents.access import keys
 from mehet import demo
-from mehet.demo import history, samples
+from mehet.demo import card_payments, history, samples
 from mehet.demo.backoffice import application
 from mehet.demo.hosting import hosted
 from mehet.demo.isolation import FOLDER_PREFIX
@@ -56,6 +56,7 @@ class Command(BaseCommand):
             file = read(Path(demo.__file__).with_name("tenant.yaml"))
             tenant, _changes = apply(samples.with_samples(file) if has_model else file)
             history.invent(tenant)
+            card_payments.furnish(office, tenant)
             if has_model:
                 samples.furnish(office)
                 samples.start_all(tenant)

@@ -48,7 +48,8 @@ class Command(BaseCommand):
         )
 
     def _erase(self, tenant: Tenant, found: erasure.Found) -> None:
-        self.stdout.write(f"Erased {erasure.erase(tenant, found)} proposals and {len(found.runs)} runs.")
+        count = erasure.erase(tenant, found, by="mehet erase")
+        self.stdout.write(f"Erased {count} proposals and {len(found.runs)} runs.")
         left = erasure.still_mentioning(found)
         for proposal in found.others:
             if proposal not in left:

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand
 from django_scopes import scope
 
 from mehet.management.base import tenant_named
+from tenants.audit import audit_log
 from tenants.audit.exporting import exported
 from tenants.audit.sealing import seal_all
 
@@ -17,6 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, tenant: str, **options: Any) -> None:
         found = tenant_named(tenant)
+        audit_log.record_export(found, "audit", "jsonl", by="mehet export-audit")
         seal_all()
         with scope(tenant=found.pk):
             for lines in exported(found):

@@ -1,0 +1,1 @@
+"""Compares a period's refunds with those that Stripe or Shopify has."""
