@@ -6,6 +6,7 @@ from approvals.models.decision import Decision, Verdict
 from approvals.models.drill import Drill, DrillResult
 from approvals.models.kind import Kind
 from approvals.models.proposal import COMMITTED, OUTCOMES, SETTLED, WAITING, Proposal, State
+from approvals.models.reconciliation import Reconciliation
 from approvals.models.rule import Effect, Rule
 from approvals.models.spot_check import SpotCheck
 
@@ -27,6 +28,7 @@ __all__ = [
     "Lookup",
     "OnFail",
     "Proposal",
+    "Reconciliation",
     "Rule",
     "SpotCheck",
     "State",

@@ -14,6 +14,7 @@ from agents.gateway import sessions
 from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals import attachments
+from approvals.reconciliation import running as reconciliations
 from approvals.workers import daily_limits
 from approvals.workers import sweep as approvals
 from infra import logs
@@ -56,6 +57,7 @@ class Sweeper:
             ChangeWatcher().announce,
             Every(daily_limits.INTERVAL_SECONDS, daily_limits.follow),
             *approvals.STEPS,
+            reconciliations.dispatch_due,
             callbacks.dispatch_due,
             runs.dispatch_due,
             sealing.dispatch_due,

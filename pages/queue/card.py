@@ -31,7 +31,12 @@ from tenants.models import Member
 
 class Card:
     def __init__(
-        self, proposal: Proposal, member: Member, config: TenantConfig, spending: Spending | None = None, pace: Pace = CALM
+        self,
+        proposal: Proposal,
+        member: Member,
+        config: TenantConfig,
+        spending: Spending | None = None,
+        pace: Pace = CALM,
     ) -> None:
         self.proposal, self.member, self.config, self.spending = proposal, member, config, spending
         self.pace = pace

@@ -73,7 +73,7 @@ class RevealedCard(Card):
 def card_of(drill: Drill, member: Member, config: TenantConfig, pace: Pace = CALM) -> Card:
     if drill.result:
         return RevealedCard(drill, member, config)
-    return Card(facade_of(drill, config), member, config, pace)
+    return Card(facade_of(drill, config), member, config, pace=pace)
 
 
 def opened(card: Card, form: str = "", typed: Mapping[str, str] | None = None, refusal: Refusal | None = None) -> Card:
