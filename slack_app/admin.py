@@ -91,9 +91,9 @@ class SlackLinkAdmin(ScopedAdmin):
     def audited_as(self, request: HttpRequest, row: Any) -> Any:
         return row.member
 
-    @admin.display(description=_("clicks count"), boolean=True)
-    def counts(self, link: SlackLink) -> bool:
-        return link.stands(link.tenant)
+    @admin.display(description=_("clicks count"))
+    def counts(self, link: SlackLink) -> str:
+        return gettext("yes") if link.stands(link.tenant) else gettext("no")
 
     @admin.action(description=_("Unlink"))
     def unlink(self, request: AdminRequest, links: Any) -> None:

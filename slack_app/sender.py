@@ -165,7 +165,7 @@ class Sender:
         self.trouble = f"{timezone.localtime():%Y-%m-%d %H:%M} {what}"
 
     def _give_up(self, message: SlackMessage, error: SlackError) -> None:
-        """One that is in Slack is tried again at its proposal's next event, and when an admin saves or tests the app."""
+        """One that is in Slack is retried at its proposal's next event, and when an admin saves or tests the app."""
         self.note_trouble(f"{message.channel or self.config.name_of(message.member_id or 0)}: {error.code}")
         if message.ts and error.code != "message_not_found":
             Lease(message).update(due_at=None, shown="")

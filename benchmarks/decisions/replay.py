@@ -128,9 +128,8 @@ def report(path: Path, every: int) -> int:
     refunds = sorted(refunds_in(path), key=lambda each: each.at)
     with Shop() as shop:
         plain, checked = (Replay(shop, checks=checks).run(refunds, every) for checks in ([], [CHECK]))
-    print(
-        "| Proposals | How many | Cards | Money | Cards, with a check | Money, with a check |\n|---|---|---|---|---|---|"
-    )
+    print("| Proposals | How many | Cards | Money | Cards, with a check | Money, with a check |")
+    print("|---" * 6 + "|")
     for name, tally in plain.tallies.items():
         print(f"| {name} | {tally['cards']:,} | {plain.shares(name)} | {checked.shares(name)} |")
     return any(checked.tallies[name]["warned_cards"] < checked.tallies[name]["cards"] for name in SLIPS)

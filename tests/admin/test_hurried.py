@@ -61,7 +61,7 @@ def test_every_form_must_say_what_it_was_opened_with(acme):
     browser = operator()
     pages = [browser.get(url(row)) for model in MODELS for row in rows(acme, model)[:1]]
     editable = [page for page in pages if page.context["has_change_permission"]]
-    assert len(editable) == 17
+    assert len(editable) == 18
     for page in editable:
         assert STALE in errors(send(browser, page, _opened=False))["__all__"], page.wsgi_request.path
 

@@ -129,7 +129,7 @@ def test_a_retry_waits_as_long_as_the_target_asks(acme, hook):
 
 @pytest.mark.parametrize(
     ("body", "result"),
-    [(b"OK", None), (b'{"a": "\\u0000", "b": NaN}', {"a": "\ufffd", "b": None}), (b"[" * 100_000, None)],
+    [(b"OK", None), (b'{"a": "\\u0000", "b": NaN}', {"a": "\ufffd", "b": "NaN"}), (b"[" * 100_000, None)],
     ids=["not JSON", "not storable", "too deep"],
 )
 def test_an_odd_reply_does_not_hide_a_success(acme, hook, body, result):

@@ -6,7 +6,7 @@ from tests.support.live import until
 
 
 def test_it_can_be_installed_and_its_worker_shows_a_push(shop, visit):
-    page = visit(f"{shop.url}preferences/")
+    page = visit(shop.url)
     page.context.grant_permissions(["notifications"])
     devtools, workers = page.context.new_cdp_session(page), []
     manifest = devtools.send("Page.getAppManifest")

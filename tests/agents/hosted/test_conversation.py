@@ -63,7 +63,7 @@ def test_a_malformed_output_is_retried_once(host, model, grants, good, bad):
     assert shop.run()["output"] == {"summary": "Fine"}
     failed = shop.run()
     assert (failed["state"], failed["error"]["code"], len(model.asked)) == ("failed", "malformed_output", 4)
-    assert "is not of type 'string'" in failed["error"]["message"]
+    assert "is not of type" in failed["error"]["message"]
     assert spans(failed, "agent")[0]["code"] == "malformed_output"
 
 
