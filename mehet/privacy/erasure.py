@@ -79,10 +79,10 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     subjects = {(row.family, row.subject_key) for row in proposals.values() if row.subject}
     others, reasons = [], dict(SpotCheck.objects.exclude(reason="").values_list("proposal", "reason"))
     for row in Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys).iterator():
-        texts = [*_texts_in(row), reasons.get(row.pk, "")]
+        written = [*_texts_in(row), reasons.get(row.pk, "")]
         if row.customer:
-            others += [row] if telling(row.payload, *texts) else []
-        elif (row.family, row.subject_key) in subjects or mentions(*texts):
+            others += [row] if telling(row.payload, *written) else []
+        elif (row.family, row.subject_key) in subjects or mentions(*written):
             proposals[row.pk] = row
     texts = AuditText.objects.filter(event__action__in=MAY_NAME_CUSTOMERS).values_list("pk", "content")
     run_ids = set(traces.runs_mentioning(mentions))

@@ -6,7 +6,7 @@ from uuid import UUID
 from approvals.drills import running
 from approvals.models import Drill, Proposal, State
 from pages.listings import Listing
-from pages.queue.drill_card import facade_of
+from pages.queue.drill_card import card_of
 
 
 def drills_among(
@@ -25,8 +25,9 @@ def drills_among(
         if drill.pk in shown:
             drills.append(drill)
         elif arriving and (drill.placed_at or running.place(drill, _neighbour(arriving, shown))):
-            facade = facade_of(drill, listing.config)
-            if listing.admits(facade) and _is_on_page(facade, listing, None if is_last_page else waiting[-1]):
+            card, last = card_of(drill, listing.member, listing.config), None if is_last_page else waiting[-1]
+            # The member's limits may have changed or run out since it was invented.
+            if listing.admits(card.proposal) and _is_on_page(card.proposal, listing, last) and card.can_approve:
                 drills.append(drill)
     return drills
 

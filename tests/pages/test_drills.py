@@ -37,10 +37,11 @@ def shop(new_company, monkeypatch):
 
 def drill_for(company, who="lead"):
     """Approves a refund, lets another arrive, and opens the queue. It gives the drill as the API gives a proposal."""
-    company.approve(company.submit(refund(**CUSTOMER)), who)
-    company.submit(refund(customer_id=f"D-{len(rows(company, Proposal))}", customer_name="Other Person"))
+    number = 100 + len(rows(company, Proposal))  # The same customer again would get a warning, and be no model.
+    company.approve(company.submit(refund(customer_id=f"C-{number}", customer_name="Real Person")), who)
+    company.submit(refund(customer_id=f"D-{number}", customer_name="Other Person"))
     company.page(who=who)
-    drill = max(rows(company, Drill), key=lambda each: each.placed_at)
+    drill = rows(company, Drill, member__handle=f"{who}@example.com", result="")[0]
     return {"id": str(drill.pk), "version": 1}
 
 

@@ -113,7 +113,7 @@ def test_erasure_and_retention_take_the_reasons_and_keep_the_answers(shop):
     long_ago = timezone.now() - timedelta(days=32)
     shop.set(old, created_at=long_ago, settled_at=long_ago)
     with shop.scope():
-        erasure.erase(shop.tenant, erasure.find("C-77", []))
+        erasure.erase(shop.tenant, erasure.find("C-77", []), by="A test")
         apply_retention(shop.tenant.pk)
         assert not AuditText.objects.filter(event__object_type="spotcheck").exists()
         left = list(SpotCheck.objects.order_by("pk").values_list("is_wrong", "reason"))
