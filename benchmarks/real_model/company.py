@@ -40,6 +40,7 @@ def tenant_file(office_url: str, model_url: str) -> dict[str, Any]:
     """It has no rules, so every proposal needs a person."""
     demo, samples = _of_the_demo("tenant.yaml", office_url), _of_the_demo("samples.yaml", office_url)
     llm = {"name": "llm", "type": "model", "url": model_url, "timeout_seconds": MODEL_SECONDS}
+    agents: list[dict[str, Any]] = [*OWN, *(sample | {"limits": {}} for sample in samples["agents"])]
     return {
         "tenant": {"slug": SLUG, "undo_seconds": 0},
         "members": [member("lead", ["supervisor", "admin"], teams=["finance"])],
@@ -48,6 +49,6 @@ def tenant_file(office_url: str, model_url: str) -> dict[str, Any]:
         "prices": [{"name": MODEL["name"], "input": str(PRICE), "output": str(PRICE)}],
         "agents": [
             agent | {"key": key_of(SLUG, agent["name"]), "model": MODEL, "limits": LIMITS | agent.get("limits", {})}
-            for agent in [*OWN, *(sample | {"limits": {}} for sample in samples["agents"])]
+            for agent in agents
         ],
     }
