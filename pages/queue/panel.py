@@ -232,5 +232,5 @@ class OpenCard(Card):
     def __init__(
         self, card: Card, form: str = "", typed: Mapping[str, str] | None = None, refusal: Refusal | None = None
     ) -> None:
-        super().__init__(card.proposal, card.member, card.config, card.pace)
+        super().__init__(card.proposal, card.member, card.config, card.spending, card.pace)
         self.panel = Panel(self, form, typed, refusal)
