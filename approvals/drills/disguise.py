@@ -20,7 +20,7 @@ from formats.messages import Message
 SHARED_BY = 3  # A text that this many customers had in common describes none of them.
 TRIES = 20
 PREFIX = re.compile(r"#|[A-Za-z]{1,4}[-_]|gid://\w+/\w+/|")
-FIRST_NAMES = ("Alma", "Bence", "Cora", "Dario", "Edit", "Felix", "Greta", "Hugo", "Ilka", "Jonas", "Lena", "Milan")
+FIRST_NAMES = ("Alma", "Bence", "Cora", "Dario", "Erna", "Felix", "Greta", "Hugo", "Ilka", "Jonas", "Lena", "Milan")
 NAME_STARTS = ("Ash", "Bram", "Cald", "Dun", "Elver", "Fen", "Gars", "Hol", "Kest", "Lind", "Mar", "Orm", "Rad", "Tam")
 NAME_ENDS = ("brey", "cott", "dahl", "ford", "holt", "leigh", "mere", "ney", "stad", "vik", "wick", "worth")
 TRADES = ("Bakery", "Design", "Garage", "Joinery", "Kitchen", "Print", "Studio", "Supplies", "Trading", "Works")

@@ -36,7 +36,7 @@ def _digit_too_many(payload: Payload, disguise: Disguise) -> Flaw:
     if not (right := minor // (10 * step) * step):
         raise Unfit
     reason = disguise.dice.choice(
-        [_("Overcharged by %s"), _("%s charged twice"), _("%s item was missing"), _("%s delivery fee, came late")]
+        [_("%s overcharged"), _("%s charged twice"), _("%s item was missing"), _("%s delivery fee, came late")]
     )
     return Flaw(
         {
@@ -54,7 +54,7 @@ def _digit_too_many(payload: Payload, disguise: Disguise) -> Flaw:
 
 def _other_currency(payload: Payload, disguise: Disguise) -> Flaw:
     other = disguise.dice.choice([code for code in ("EUR", "GBP", "USD") if code != payload["currency"]])
-    reason = disguise.dice.choice([_("Overcharged by %s"), _("%s charged twice"), _("%s item was missing")])
+    reason = disguise.dice.choice([_("%s overcharged"), _("%s charged twice"), _("%s item was missing")])
     if money.digits(payload["currency"]) > money.digits(other):
         raise Unfit
     return Flaw(
@@ -91,10 +91,10 @@ def _other_customer(payload: Payload, disguise: Disguise) -> Flaw:
 
 def _no_refund_due(payload: Payload, disguise: Disguise) -> Flaw:
     reasons = [
-        _("Wants a replacement, no refund"),
-        _("Already refunded last week"),
-        _("Parcel found, keeps the goods"),
-        _("Only asked for an invoice"),
+        _("No refund, wants a replacement"),
+        _("Paid back already, last week"),
+        _("Nothing owed, parcel found"),
+        _("No refund, only an invoice"),
     ]
     return Flaw({"reason": disguise.dice.choice(reasons)}, Message("The reason itself says that no refund is due."))
 

@@ -47,7 +47,7 @@ def drills(decisions: Sequence[Decision], config: TenantConfig, dice: Random) ->
             member=member,
             kind=decision.proposal.kind,
             proposer=decision.proposal.proposer,
-            payload=decision.proposal.kind.shape.sample() | {"reason": "Wants a replacement, no refund"},
+            payload=decision.proposal.kind.shape.sample() | {"reason": "No refund, wants a replacement"},
             flaw={"lesson": Message("The reason itself says that no refund is due."), "term": ""},
             created_at=decision.at,
             due_at=decision.at,
