@@ -11,6 +11,7 @@ from approvals.models import AlertChannel, Topic
 from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.fields import secret_field
 from tenants.admin.forms import ConfigurationForm
+from tenants.slow_calls import slow_call
 
 
 def _types() -> list[tuple[str, Any]]:
@@ -63,7 +64,10 @@ class AlertChannelAdmin(ConfigurationAdmin):
         for channel in channels:
             if channel.channel:
                 messages.info(request, _("%s gets cards through the Slack app. Test it on that page.") % channel)
-            elif error := webhook_channels()[channel.type].post(channel, "Mehet will post its alerts here.", []):
+                continue
+            with slow_call(channel.tenant_id):
+                error = webhook_channels()[channel.type].post(channel, "Mehet will post its alerts here.", [])
+            if error:
                 messages.error(request, f"{channel}: {error.message}")
             else:
                 messages.success(request, _("%s took the message.") % channel)

@@ -1,17 +1,20 @@
 """Reads the environment variables, and refuses those that cannot work."""
 
+import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from redis.connection import parse_url
+
+from infra.db.postgresql import Connection
 
 env = environ.Env()
 
@@ -119,10 +122,16 @@ def _mail_url_config(url: str) -> Any:
 
 
 def broker_url(redis_url: str) -> str:
-    """Kombu checks no certificate unless the URL says so."""
-    if redis_url.startswith("rediss://") and "ssl_cert_reqs=" not in redis_url:
-        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
-    return redis_url or "memory://localhost/"
+    """Kombu spells a socket and a database's number in its own way, and checks no certificate unless it is told to."""
+    if not redis_url:
+        return "memory://localhost/"
+    parts, number = urlsplit(redis_url), parse_url(redis_url).get("db", 0)  # type: ignore[no-untyped-call]
+    query = {name: value for name, value in parse_qsl(parts.query) if name != "db"}
+    if parts.scheme == "unix":
+        return f"redis+socket://{parts.netloc}{parts.path}?{urlencode(query | {'virtual_host': number})}"
+    if parts.scheme == "rediss":
+        query.setdefault("ssl_cert_reqs", "required")
+    return parts._replace(path=f"/{number}", query=urlencode(query)).geturl()
 
 
 def channel_prefix() -> str:
@@ -132,10 +141,12 @@ def channel_prefix() -> str:
 
 def _postgres_options(given: dict[str, Any], pool_size: int) -> dict[str, Any]:
     # The pool doubles its wait after each failure. Giving up early lets the next request connect at once.
-    pool = {"min_size": 2, "max_size": pool_size, "timeout": 5, "reconnect_timeout": 2}
-    # A frozen process would keep its locks, and every sweeper would come to wait behind them.
-    session = f"-c idle_in_transaction_session_timeout=10s {given.get('options', '')}".strip()
-    return {"connect_timeout": 5, "prepare_threshold": 2, "pool": pool} | given | {"options": session}
+    pool = {"min_size": 2, "max_size": pool_size, "timeout": 5, "reconnect_timeout": 2, "connection_class": Connection}
+    options = {"connect_timeout": 5, "prepare_threshold": 2, "pool": pool} | given
+    if role := options.pop("assume_role", ""):  # Django's own way of setting it fails inside a pool.
+        escaped = re.sub(r"([\\ ])", r"\\\1", str(role))
+        options["options"] = f"{options.get('options', '')} -c role={escaped}".strip()
+    return options
 
 
 def _keep_private(file: Path) -> None:
@@ -160,7 +171,8 @@ def database(directory: Path, *, pool_size: int) -> dict[str, Any]:
     if config.get("ENGINE") == "django.db.backends.postgresql":
         options = _postgres_options(config.get("OPTIONS", {}), pool_size)
         host = unquote(config["HOST"])  # A URL holds the folder of a socket percent-encoded.
-        return config | {"HOST": host, "CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, "OPTIONS": options}
+        pooling = {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True}
+        return config | pooling | {"HOST": host, "OPTIONS": options}
     if config.get("ENGINE") != "django.db.backends.sqlite3":
         raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/name")
     if text("REDIS_URL"):

@@ -17,6 +17,7 @@ from tenants.admin.base import ConfigurationAdmin, ScopedAdmin
 from tenants.admin.fields import secret_field
 from tenants.admin.forms import ConfigurationForm
 from tenants.admin.scope import AdminRequest
+from tenants.slow_calls import slow_call
 
 
 class SlackAppForm(ConfigurationForm):
@@ -73,7 +74,9 @@ class SlackAppAdmin(ConfigurationAdmin):
 
     def test(self, request: AdminRequest) -> HttpResponse:
         for app in self.get_queryset(request):
-            for has_worked, said in setup.test(app):
+            with slow_call(app.tenant_id):
+                results = list(setup.test(app))
+            for has_worked, said in results:
                 messages.add_message(request, messages.SUCCESS if has_worked else messages.ERROR, said)
         return redirect("admin:alerts_slackapp_changelist")
 

@@ -2,16 +2,19 @@ from functools import wraps
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 from unfold.dataclasses import DropdownItem
 from unfold.sites import UnfoldAdminSite
 
 from tenants.memberships import memberships
+from tenants.slow_calls import TooManySlowCalls
 
 
 def _place_in(menu: list[dict[str, Any]], path: str) -> dict[str, Any] | None:
@@ -41,9 +44,14 @@ class TenantAdminSite(UnfoldAdminSite):  # type: ignore[misc]
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)
-        def guarded(*args: Any, **kwargs: Any) -> Any:
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             try:
-                return view(*args, **kwargs)
+                return view(request, *args, **kwargs)
+            except TooManySlowCalls:
+                messages.error(request, _("No call was made, because others still wait for an answer. Try again soon."))
+                came_from = request.headers.get("Referer", "")
+                is_own = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
+                return HttpResponseRedirect(came_from if is_own else reverse("admin:index"))
             except OverflowError as error:  # On SQLite, Django lets through some ids too large for a column.
                 raise Http404 from error
 

@@ -25,7 +25,7 @@ class TenantsConfig(AppConfig):
         from tenants.accounts import join_own_tenant
         from tenants.audit.audit_log import configuration_changed
         from tenants.audit.triggers import protect_audit_events
-        from tenants.configuration import note_change
+        from tenants.configuration import compare_with_stored, note_change
         from tenants.loosening import change_sets
         from tenants.models import Configuration, Connection, Tenant
         from tenants.models.tenant import validators
@@ -46,6 +46,7 @@ class TenantsConfig(AppConfig):
         # A receiver for every model would make Django load each row that it deletes.
         for model in apps.get_models():
             if issubclass(model, Configuration | Tenant):
+                signals.pre_save.connect(compare_with_stored, sender=model)
                 signals.post_save.connect(note_change, sender=model)
                 signals.post_delete.connect(note_change, sender=model)
 

@@ -11,7 +11,11 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from infra import push
+from infra.db import sql
 from tenants.models import Configuration, StandIn, Tenant
+from tenants.models.tenant import VERSIONS
+
+ASSESSED_ALIKE = "_is_assessed_alike"
 
 
 def tenant_group(tenant_id: int) -> str:
@@ -30,13 +34,26 @@ def reconfiguring(tenant_id: int) -> Iterator[None]:
         yield
 
 
+def compare_with_stored(instance: Configuration | Tenant, **kwargs: Any) -> None:
+    """Before a save, notes whether it leaves everything that an assessment reads as it is."""
+    ignored = instance.unassessed_fields | VERSIONS
+    names = [field.attname for field in instance._meta.concrete_fields if field.name not in ignored]
+    stored = (
+        None if instance._state.adding else type(instance)._base_manager.filter(pk=instance.pk).values(*names).first()
+    )
+    vars(instance)[ASSESSED_ALIKE] = stored == {name: getattr(instance, name) for name in names}
+
+
 def note_change(instance: Model, action: str = "post", **kwargs: Any) -> None:
     if not isinstance(instance, Configuration | Tenant) or not action.startswith("post"):
         return
     tenant_id = instance.pk if isinstance(instance, Tenant) else instance.tenant_id
     # Taken from the clock, so that a number cached during a rolled-back change is never used again.
     version = Greatest(F("config_version") + 1, time.time_ns() // 1000)
-    Tenant.objects.filter(pk=tenant_id).update(config_version=version)
+    is_assessed = not vars(instance).pop(ASSESSED_ALIKE, False) and getattr(instance, "is_assessed", True)
+    Tenant.objects.filter(pk=tenant_id).update(
+        **dict.fromkeys(VERSIONS if is_assessed else ["config_version"], version)
+    )
     _announce(tenant_id)
 
 
@@ -47,7 +64,7 @@ class ChangeWatcher:
         self.seen: dict[int, int] = {}
 
     def announce(self) -> None:
-        versions = dict(Tenant.objects.values_list("pk", "config_version"))
+        versions = dict(sql.run("SELECT id, config_version FROM tenants_tenant", []))
         for tenant_id, version in versions.items():
             if self.seen.get(tenant_id) != version:
                 _announce(tenant_id)

@@ -8,7 +8,7 @@ from infra.jobs.enqueue import enqueue
 from tenants.models import Heartbeat
 
 BEAT = "tenants.beat"
-INTERVAL_SECONDS = 5
+INTERVAL_SECONDS = 10
 SILENCE = timedelta(seconds=30)
 
 

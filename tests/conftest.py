@@ -2,9 +2,12 @@ import gc
 import itertools
 
 import pytest
+import redis
+from django.conf import settings
 from django.core.cache import cache
 from django.db import connection
 
+from agents.access import rate_limit
 from mehet.cli import COLLECT_AFTER
 from tenants.audit.triggers import SQLITE_TRIGGERS, TABLE
 from tests.support import gateway, migrated, targets
@@ -14,6 +17,8 @@ from tests.support.fake_mcp import FakeMcp
 from tests.support.live import SharedMehet
 from tests.support.mailbox import Mailbox
 from tests.support.targets import HttpTarget
+
+REDIS = settings.REDIS_URL and redis.Redis.from_url(settings.REDIS_URL)
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +54,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _no_throttling_carried_over():
     cache.clear()
+    rate_limit._used.clear()
+    if REDIS and (buckets := REDIS.keys("mehet:rate:*")):
+        REDIS.delete(*buckets)
 
 
 @pytest.fixture

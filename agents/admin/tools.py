@@ -24,6 +24,7 @@ from tenants.admin.base import ConfigurationAdmin
 from tenants.admin.scope import AdminRequest
 from tenants.audit import audit_log
 from tenants.models import Connection, Tool
+from tenants.slow_calls import slow_call
 
 
 def _guarded_kind(tool: Tool) -> Any:
@@ -114,7 +115,9 @@ class ToolAdmin(ConfigurationAdmin):
     def discover(self, request: AdminRequest) -> HttpResponse:
         connections = Connection.objects.filter(is_active=True) if self.has_view_permission(request) else []
         with_tools = [connection for connection in connections if connection.connector.has_tools]
-        for connection, outcome in discovery.discover(request.tenant, with_tools).items():
+        with slow_call(request.tenant.pk):
+            outcomes = discovery.discover(request.tenant, with_tools)
+        for connection, outcome in outcomes.items():
             if isinstance(outcome, Done):
                 said = ngettext(
                     "%(name)s offers %(count)d tool.", "%(name)s offers %(count)d tools.", len(outcome.result)
@@ -131,16 +134,16 @@ class ToolAdmin(ConfigurationAdmin):
         offer = Relayed(tool, is_read=tool.connection.connector.is_read(tool.name))
         form, kind = TrialForm(offer, request.POST if request.method == "POST" else None), _guarded_kind(tool)
         context = {"title": _("Try %s") % tool, "opts": self.opts, "original": tool, "form": form, "carries_out": kind}
-        is_tried = not kind and form.is_valid()
-        if is_tried and not offer.is_read and not once.note_sent(request):
-            messages.warning(request, _("That call was made already, and is not made again."))
-            return redirect(request.path)
-        if is_tried:
+        if not kind and form.is_valid():
             arguments = form.cleaned_data["arguments"]
-            text = {"by": request.user.get_username(), "name": str(tool), "arguments": arguments}
-            audit_log.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
-            call = Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
-            answer = event_loops.wait_for(offer.relay(call))
+            with slow_call(tool.tenant_id):
+                if not offer.is_read and not once.note_sent(request):
+                    messages.warning(request, _("That call was made already, and is not made again."))
+                    return redirect(request.path)
+                text = {"by": request.user.get_username(), "name": str(tool), "arguments": arguments}
+                audit_log.record(tool, "tried", tenant_id=tool.tenant_id, actor=request.member, text=text)
+                call = Call(key="" if offer.is_read else f"trial-{uuid4()}", tool=tool.name, arguments=arguments)
+                answer = event_loops.wait_for(offer.relay(call))
             context |= {"answer": answer, "output": lines_of(answer.output)}
             context["form"] = TrialForm(offer, initial={"arguments": arguments})  # Another write has to be meant anew.
         context["schema"] = lines_of(tool.accepted["inputSchema"])

@@ -57,8 +57,13 @@ class Agent(Principal):
     cost_per_run = _dollars(_("cost per run"), _("In US dollars, for model calls."))
     cost_per_day = _dollars(_("cost per day"), _("In US dollars, counted from the tenant's midnight."))
     requests_per_minute = models.PositiveIntegerField(
-        _("requests per minute"), default=12_000, validators=[MinValueValidator(1)], help_text=_("To each web process.")
+        _("requests per minute"), default=12_000, validators=[MinValueValidator(1)]
     )
+
+    unassessed_fields = {
+        *("callback", "pending_proposals", "upload_mib_per_day", "answers_questions", "requests_per_minute"),
+        *("steps_per_run", "steps_per_hour", "cost_per_run", "cost_per_day"),
+    }
 
     class Meta:
         verbose_name = _("agent")
@@ -90,6 +95,8 @@ class Key(Configuration):
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
+
+    is_assessed = False
 
     class Meta:
         verbose_name = _("key")

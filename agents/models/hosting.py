@@ -63,6 +63,8 @@ class Hosting(Configuration):
         _("waiting phrase"), max_length=LONGEST_PHRASE, blank=True, help_text=_("Said when it waits for a person.")
     )
 
+    is_assessed = False
+
     class Meta:
         verbose_name = _("hosted agent")
         verbose_name_plural = _("hosted agents")

@@ -22,6 +22,8 @@ class ModelPrice(Configuration):
     cache_read = _price(_("cache read"), null=True, blank=True, help_text=_("Empty: the same as input."))
     cache_write = _price(_("cache write"), null=True, blank=True, help_text=_("Empty: the same as input."))
 
+    is_assessed = False
+
     class Meta:
         verbose_name = _("model price")
         verbose_name_plural = _("model prices")

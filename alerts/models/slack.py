@@ -22,6 +22,8 @@ class SlackApp(Configuration):
     )
     encrypted_credentials = models.TextField(editable=False)
 
+    is_assessed = False
+
     class Meta:
         verbose_name = verbose_name_plural = _("Slack app")
         constraints = [models.UniqueConstraint(fields=["tenant"], name="one_slack_app")]

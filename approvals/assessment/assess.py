@@ -62,7 +62,7 @@ def assess(
         vars(draft).update(more)
 
     take(changes or {})
-    take({"config_version": config.tenant.config_version})
+    take({"config_version": config.tenant.assessment_version})
     take({"connection_id": kind.connection_id, "target_digest": kind.target_digest})
     take(_deadline(draft, kind.due_in))
     take(_checks_to_run(draft, config, entering=entering))

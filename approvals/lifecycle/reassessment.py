@@ -74,7 +74,9 @@ def _needs_less(proposal: Proposal, assessment: Assessment) -> bool:
 
 
 def bring_up_to_date(proposal: Proposal, config: TenantConfig) -> None:
-    if proposal.state in WAITING and (proposal.is_outdated or proposal.config_version < config.tenant.config_version):
+    if proposal.state in WAITING and (
+        proposal.is_outdated or proposal.config_version < config.tenant.assessment_version
+    ):
         reassess(proposal, config)
 
 

@@ -49,6 +49,8 @@ class SlackChannel(Configuration):
     language = models.CharField(_("language"), max_length=10, choices=languages, default="en")
     encrypted_credentials = models.TextField(editable=False)  # Whoever has the address can post.
 
+    is_assessed = False
+
     class Meta:
         verbose_name = _("alert channel")
         verbose_name_plural = _("alert channels")

@@ -51,6 +51,8 @@ class Lookup(Question):
         _("it happened if"), help_text=_("CEL, where facts is the tool's answer: facts.refunds.exists(r, r.key == key)")
     )
 
+    is_assessed = False
+
     class Meta:
         verbose_name = _("lookup")
         verbose_name_plural = _("lookups")

@@ -154,6 +154,8 @@ class Kind(Configuration):
         _("active"), default=True, help_text=_("Switched off, it takes no new proposals. Waiting ones go on.")
     )
 
+    unassessed_fields = {"reject_reasons", "questions"}
+
     class Meta:
         verbose_name = _("kind")
         verbose_name_plural = _("kinds")

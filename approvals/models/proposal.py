@@ -84,7 +84,7 @@ class Proposal(TenantOwned):
     search_text = models.TextField(blank=True)
 
     # What the configuration makes of it.
-    config_version = models.BigIntegerField(default=0)
+    config_version = models.BigIntegerField(default=0)  # The tenant's `assessment_version` when it was last assessed.
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+", db_index=False)
     target_digest = models.CharField(max_length=64)
     tool_digest = models.CharField(max_length=64, blank=True)  # Of a held call's tool, as it was when proposed.

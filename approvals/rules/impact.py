@@ -12,6 +12,7 @@ from approvals.rules.engine import ruling_on
 from approvals.rules.gaps import gaps_in
 from approvals.tenant_config import TenantConfig
 from formats import money
+from infra.db.batches import in_batches
 
 
 @dataclass
@@ -37,7 +38,9 @@ def _demands(proposal: Proposal, rules: Collection[Rule], config: TenantConfig) 
 
 def impact_of(before: Collection[Rule], after: Collection[Rule], config: TenantConfig) -> Impact:
     impact = Impact()
-    for proposal in Proposal.objects.filter(settled_at=None, state__in=WAITING).defer("call", "search_text").iterator():
+    for proposal in in_batches(
+        Proposal.objects.filter(settled_at=None, state__in=WAITING).defer("call", "search_text")
+    ):
         if _demands(proposal, before, config) != _demands(proposal, after, config):
             impact.count += 1
             if proposal.amount_minor:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import islice
 
 from django.utils import timezone
 
@@ -12,6 +13,7 @@ from approvals.models import Proposal, Rule
 from approvals.rules.engine import matches
 from approvals.tenant_config import TenantConfig
 from formats import money
+from infra.db.batches import in_batches
 
 DAYS = 90
 MOST_TRIED = 50_000  # A few seconds' work.
@@ -43,7 +45,7 @@ def replay(rule: Rule, config: TenantConfig) -> Trial:
         kind__in=kinds, erased_at=None, created_at__gte=timezone.now() - timedelta(days=DAYS)
     )
     trial = Trial()
-    for proposal in past.order_by("-created_at").defer("call", "result", "metadata")[:MOST_TRIED].iterator():
+    for proposal in islice(in_batches(past.defer("call", "result", "metadata"), descending=True), MOST_TRIED):
         trial.tried += 1
         try:
             if not matches(rule, evaluate.context(variables(proposal, config) | {"now": proposal.created_at})):

@@ -83,13 +83,15 @@ def expire_undecided() -> None:
 
 def follow_configuration() -> None:
     """A scheduled action follows too, so that one that has to return to the queue does so before its day."""
-    outdated = Proposal.of_all_tenants().filter(tenant=OuterRef("pk"), config_version__lt=OuterRef("config_version"))
+    outdated = Proposal.of_all_tenants().filter(
+        tenant=OuterRef("pk"), config_version__lt=OuterRef("assessment_version")
+    )
     for tenant in Tenant.objects.filter(Exists(outdated.filter(PENDING)) | Exists(outdated.filter(SCHEDULED))):
         follow_configuration_of(tenant)
 
 
 def follow_configuration_of(tenant: Tenant) -> None:
-    rows = Proposal.of_all_tenants().filter(tenant=tenant, config_version__lt=tenant.config_version)
+    rows = Proposal.of_all_tenants().filter(tenant=tenant, config_version__lt=tenant.assessment_version)
     for waiting in (PENDING, SCHEDULED):
         ids = rows.filter(waiting).values_list("tenant", "pk")[:BATCH]
         _each(ids, lambda _, pk: lifecycle.refresh(config_of(tenant), pk))
@@ -98,15 +100,3 @@ def follow_configuration_of(tenant: Tenant) -> None:
 def refresh_outdated() -> None:
     rows = Proposal.of_all_tenants().filter(is_outdated=True).order_by("due_at").values_list("tenant", "pk")
     _each(rows[:BATCH], lambda tenant_id, pk: lifecycle.refresh(current_config(tenant_id), pk))
-
-
-STEPS = [
-    lapse_leases,
-    dispatch_due_actions,
-    dispatch_due_checks,
-    dispatch_due_lookups,
-    expire_undecided,
-    escalate_overdue,
-    follow_configuration,
-    refresh_outdated,
-]

@@ -9,8 +9,6 @@ from django.db.models.functions import RowNumber
 
 def due_per_group(due: QuerySet[Any], *, by: str, for_each: str, most: int) -> Iterable[tuple[int, int, Any]]:
     """The ids of the tenant, of the `for_each` and of the row."""
-    if not due.exists():  # Mostly nothing is, and the ranking takes long to build.
-        return ()
     ranked = due.annotate(rank=Window(RowNumber(), partition_by=F(for_each), order_by=by))
     ids: Iterable[tuple[int, int, Any]] = (
         ranked.filter(rank__lte=most).order_by(by).values_list("tenant", for_each, "pk")

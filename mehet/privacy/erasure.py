@@ -16,6 +16,7 @@ from approvals.models import Kind, Proposal, SpotCheck
 from approvals.tenant_config import TenantConfig, current_config
 from formats.ids import id_key
 from formats.mentions import Mentions
+from infra.db.batches import in_batches
 from mehet.privacy import runs as traces
 from tenants.audit import audit_log
 from tenants.models import AuditText, Member, Tenant
@@ -63,7 +64,7 @@ def _verified_keys_of(key: str) -> Iterator[str]:
     """A check may have replaced the id that the agent gave with the system's own, for the same customer."""
     checked = Proposal.objects.filter(erased_at=None).exclude(customer_key__in=["", key]).exclude(check_results=[])
     kinds = {kind.pk: kind for kind in Kind.objects.all()}
-    for row in checked.iterator():
+    for row in in_batches(checked):
         is_disputed = any(result["check"].endswith(OF_THE_CUSTOMER) for result in row.check_results)
         if id_key(kinds[row.kind_id].shape.keys(row.payload).customer) == key and not is_disputed:
             yield row.customer_key
@@ -78,7 +79,7 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
     spellings = sorted({row.customer for row in proposals.values()})
     subjects = {(row.family, row.subject_key) for row in proposals.values() if row.subject}
     others, reasons = [], dict(SpotCheck.objects.exclude(reason="").values_list("proposal", "reason"))
-    for row in Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys).iterator():
+    for row in in_batches(Proposal.objects.filter(erased_at=None).exclude(customer_key__in=keys)):
         written = [*_texts_in(row), reasons.get(row.pk, "")]
         if row.customer:
             others += [row] if telling(row.payload, *written) else []

@@ -12,6 +12,7 @@ from django.db.models import F, Q, QuerySet
 from agents.models import Callback, HostedRun, JournalEntry, Run, RunEvent, RunState, Span
 from connectors.redaction import map_texts
 from formats.mentions import ERASED, Mentions
+from infra.db.batches import in_batches
 
 BATCH = 100
 ACTIVE = Q(hosted__state__in=[RunState.RUNNING, RunState.WAITING])
@@ -20,11 +21,11 @@ ACTIVE = Q(hosted__state__in=[RunState.RUNNING, RunState.WAITING])
 def runs_mentioning(mentions: Callable[..., bool]) -> Iterator[int]:
     """Reads every span, because no database folds accents and JSON's escapes."""
     sources: list[Any] = [
-        Span.objects.values_list("run", "name", "input", "output", "note"),
-        HostedRun.objects.values_list("pk", "history"),
-        RunEvent.objects.filter(type__in=["message", "output"]).values_list("run", "data"),
+        Span.objects.values_list("pk", "run", "name", "input", "output", "note"),
+        HostedRun.objects.values_list("pk", "run", "history"),
+        RunEvent.objects.filter(type__in=["message", "output"]).values_list("pk", "run", "data"),
     ]
-    return (run_id for source in sources for run_id, *values in source.iterator() if mentions(*values))
+    return (run_id for source in sources for _pk, run_id, *values in in_batches(source) if mentions(*values))
 
 
 def erase_run(run: Run) -> None:

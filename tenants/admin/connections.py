@@ -23,6 +23,7 @@ from tenants.admin.forms import ConfigurationForm
 from tenants.admin.openapi_import import import_operations
 from tenants.admin.setting_fields import field_for
 from tenants.models import Connection
+from tenants.slow_calls import slow_call
 
 
 def _types_with() -> dict[str, list[str]]:
@@ -144,7 +145,8 @@ class ConnectionAdmin(ConfigurationAdmin):
     @admin.action(description=_("Test connection"))
     def test_connections(self, request: HttpRequest, connections: Any) -> None:
         for connection in connections:
-            outcome = connection.connector.test()
+            with slow_call(connection.tenant_id):
+                outcome = connection.connector.test()
             if isinstance(outcome, Done) and outcome.is_provisional:
                 said = _("%(name)s can be reached, but that does not show that its credentials are right. %(said)s")
                 messages.warning(request, said % {"name": connection, "said": translated(outcome.result)})

@@ -32,6 +32,7 @@ UNAUDITED_FIELDS = {
     "tenant",
     "principal_ptr",
     "config_version",
+    "assessment_version",
     "last_used_at",
     "was_in_force",
     "restored_at",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from django.db.models import Exists, OuterRef
 
+from infra.db.batches import in_batches
 from tenants.audit import audit_log, keys
 from tenants.audit.exporting import Header, Link, header_of, pages_of_links
 from tenants.audit.sealing import link_digest
@@ -97,9 +98,7 @@ def verify_database(tenant: Tenant, earlier: Verified | None = None) -> Verified
     progress = SealingProgress.objects.first() or SealingProgress()
     header = header_of(tenant)
     result = verify(header, chain.from_iterable(pages_of_links(header)), header.public_key, earlier)
-    for event in (
-        AuditEvent.objects.exclude(Exists(Seal.objects.filter(event_id=OuterRef("pk")))).order_by("id").iterator()
-    ):
+    for event in in_batches(AuditEvent.objects.exclude(Exists(Seal.objects.filter(event_id=OuterRef("pk"))))):
         is_awaited = event.pk > progress.last_event_id or any(gap[0] <= event.pk <= gap[1] for gap in progress.gaps)
         if event.mac != audit_log.mac_of(event):
             raise Broken(f"Event {event.pk} ({event.action!r}) was inserted. It has no seal.")

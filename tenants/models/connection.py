@@ -77,6 +77,8 @@ class Connection(Configuration):
 
     has_moved = False  # This instance has another URL than the one at which its tools were discovered.
 
+    unassessed_fields = {"is_paused", "timeout_seconds"}
+
     class Meta:
         verbose_name = _("connection")
         verbose_name_plural = _("connections")

@@ -115,6 +115,8 @@ class Member(Principal):
         help_text=_("The most to approve in one day, one per line: EUR: 5000. Other currencies have no daily limit."),
     )
 
+    unassessed_fields = {"name", "is_admin", "is_auditor"}
+
     class Meta:
         verbose_name = _("member")
         verbose_name_plural = _("members")

@@ -12,6 +12,7 @@ from django_scopes import ScopedManager
 
 LEAST_SPOT_CHECK_SHARE = 0.001
 DRILL_ONE_IN = (5, 10_000)
+VERSIONS = {"config_version", "assessment_version"}
 
 # Names become parts of tool names, where "__" separates a connection from its tool.
 validate_name = RegexValidator(
@@ -96,6 +97,13 @@ class Tenant(models.Model):
     )
     restored_at = models.DateTimeField(null=True, editable=False)  # Until an admin has released what a restore held.
     config_version = models.BigIntegerField(default=0, editable=False)
+    # The `config_version` of the last change that waiting proposals have to be reassessed for.
+    assessment_version = models.BigIntegerField(default=0, editable=False)
+
+    unassessed_fields: ClassVar[set[str]] = {
+        *("name", "language", "undo_seconds", "is_paused", "store_content", "require_totp", "require_sso"),
+        *("retention_days", "spot_check_share", "drill_one_in", "drills_show_names"),
+    }
 
     class Meta:
         verbose_name = _("tenant")
@@ -103,6 +111,13 @@ class Tenant(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """The versions may have risen since this row was read, and must never fall."""
+        if not self._state.adding and "update_fields" not in kwargs:
+            fields = self._meta.concrete_fields
+            kwargs["update_fields"] = {each.name for each in fields if not each.primary_key} - VERSIONS
+        super().save(*args, **kwargs)
 
     def get_absolute_url(self) -> str:
         return reverse("queue", args=[self.slug])
@@ -132,6 +147,10 @@ validators: dict[type[models.Model], list[Callable[[Any], None]]] = {}
 
 class Configuration(TenantOwned):
     """A row that admins set. Saving or deleting one raises its tenant's `config_version`."""
+
+    # Any change has the waiting proposals reassessed, unless these say that no assessment reads it.
+    is_assessed: ClassVar[bool] = True
+    unassessed_fields: ClassVar[set[str]] = set()
 
     class Meta:
         abstract = True

@@ -5,7 +5,7 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.workers import execute, sweep
 from connectors.outcomes import Done, Refused
-from mehet.serving.sweeper import Sweeper
+from mehet.serving.sweeper import Step, Sweeper
 from tests.approvals.support import ago, answered, bounce, claim, decided, followed, keys_sent, lapse, record
 from tests.support.documents import complaint_closure, refund, webhook
 from tests.support.targets import Reply
@@ -235,11 +235,11 @@ def test_only_one_that_waits_for_an_earlier_proposal_says_so(acme):
     assert "waits for an earlier" not in acme.page(f"proposals/{second['id']}/").text
 
 
-def test_one_bad_step_does_not_stop_the_sweep():
+def test_one_bad_step_does_not_stop_the_sweep(db):
     def broken():
         raise IntegrityError
 
     sweeper, taken = Sweeper(), []
-    sweeper.steps = [broken, lambda: taken.append("the next")]
+    sweeper.steps = [Step(broken), Step(lambda: taken.append("the next"))]
     sweeper.sweep()
     assert taken == ["the next"]

@@ -39,8 +39,7 @@ def limited(company, **limits):
     company.reconfigure(agents=[{"name": "bot", "key": key_of(company.slug), "kinds": ["refund"], "limits": limits}])
 
 
-def test_a_runaway_is_slowed_down_and_others_are_not(acme, monkeypatch):
-    monkeypatch.setattr("agents.access.rate_limit._used", {})
+def test_a_runaway_is_slowed_down_and_others_are_not(acme):
     limited(acme, requests_per_minute=2)
     answers = [acme.post(refund()) for _ in range(3)]
     assert ([answer.status_code for answer in answers], 0 < int(answers[2]["Retry-After"]) <= 30) == (

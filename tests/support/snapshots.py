@@ -42,5 +42,6 @@ def applied(document):
     with connection.cursor() as cursor:
         for statement, rows in _rows[key]:
             cursor.executemany(statement, rows)
-    Tenant.objects.update(config_version=time.time_ns() // 1000)  # So that no cache of an earlier test is used.
+    now = time.time_ns() // 1000
+    Tenant.objects.update(config_version=now, assessment_version=now)  # So that no cache of an earlier test is used.
     return Tenant.objects.get()

@@ -67,9 +67,9 @@ def test_a_busy_connection_turns_it_away(reading, monkeypatch):
 
 
 @pytest.mark.parametrize("revision", [gateway.REVISION, "2025-11-25"])
-def test_it_counts_once_against_the_rate_limit(new_reading, crm, monkeypatch, revision):
+def test_it_counts_once_against_the_rate_limit(new_reading, crm, monkeypatch, settings, revision):
     monkeypatch.setattr("agents.access.rate_limit.time", SimpleNamespace(monotonic=lambda: 0))
-    monkeypatch.setattr("agents.access.rate_limit._used", {})
+    settings.REDIS_URL = ""  # Its clock cannot be stopped.
     reading = new_reading(limits={"requests_per_minute": 6, "steps_per_run": 4})
     assert [reading.code("crm__find", None, revision) for _ in range(3)] == ["", "steps_per_run", "steps_per_run"]
     reading.trace = gateway.new_trace()

@@ -1,0 +1,1 @@
+"""`mehet doctor`: checks an installation, and names each cause and its remedy."""
