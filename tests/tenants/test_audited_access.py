@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from allauth.mfa.models import Authenticator
 from django.utils import timezone
 
 from mehet.privacy.retention import apply_retention
@@ -31,7 +32,7 @@ def test_a_sign_in_counts_once_its_second_factor_is_given(acme):
     browser = signed_in()
     secret = browser.get("/accounts/2fa/totp/activate/").context["form"].secret
     browser.post("/accounts/2fa/totp/activate/", {"code": code_of(secret)})
-    code = browser.get("/accounts/2fa/recovery-codes/download/").text.split()[0]
+    code = Authenticator.objects.get(type="recovery_codes").wrap().get_unused_codes()[0]
     browser = signed_in()
     assert len(rows(acme, AuditEvent, action="member.signed_in")) == 1
     browser.post("/accounts/2fa/authenticate/", {"code": code})
