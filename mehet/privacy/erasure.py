@@ -84,12 +84,12 @@ def find(customer_id: str, also: Sequence[str]) -> Found:
             others += [row] if telling(row.payload, *texts) else []
         elif (row.family, row.subject_key) in subjects or mentions(*texts):
             proposals[row.pk] = row
-    texts = AuditText.objects.filter(event__action__in=MAY_NAME_CUSTOMERS).values_list("pk", "content")
+    audited = AuditText.objects.filter(event__action__in=MAY_NAME_CUSTOMERS).values_list("pk", "content")
     run_ids = set(traces.runs_mentioning(mentions))
     runs = Run.objects.filter(Q(pk__in=run_ids) | Q(trace_id__in={row.trace_id for row in proposals.values()}))
     busy = [f"proposal {row.pk} ({row.state})" for row in proposals.values() if not lifecycle.can_erase(row)]
     busy += [f"run {run}" for run in runs.filter(traces.ACTIVE)]
-    naming = [pk for pk, text in texts if mentions(text)]
+    naming = [pk for pk, text in audited if mentions(text)]
     return Found(telling, spellings, list(proposals.values()), others, list(runs), naming, busy, keys)
 
 

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Run, RunEvent
-from approvals.models import Attachment, Proposal
+from approvals.models import Attachment, Proposal, SpotCheck
 from approvals.tenant_config import TenantConfig
 from connectors.redaction import map_texts
 from formats.folding import plain
@@ -73,6 +73,9 @@ def _proposal(proposal: Proposal, config: TenantConfig, files: list[tuple[str, A
         "checks": checks,
         "questions": [{"text": each["text"], "answer": each["answer"]} for each in proposal.questions],
         "decisions": list(proposal.decisions.values("at", "verdict", "reason", "voided")),
+        "spot_checks": list(
+            SpotCheck.objects.filter(proposal=proposal).exclude(reason="").values("is_wrong", "reason")
+        ),
         "notes": [
             {"at": at, "text": text["reason"]}
             for at, text in notes.order_by("pk").values_list("event__at", "content")

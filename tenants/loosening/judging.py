@@ -135,8 +135,9 @@ def _rule(before: Snapshot, after: Snapshot) -> bool:
 WATCHES: dict[str, Callable[[Snapshot, Snapshot], bool]] = {
     "tenant": Watch(
         dict.fromkeys(["is_paused", "store_content", "require_totp", "require_sso"], now_unset)
-        | {"undo_seconds": lowered, "retention_days": lowered},
-        harmless=("name", "language"),
+        | {"undo_seconds": lowered, "retention_days": lowered, "drill_one_in": raised}
+        | {"spot_check_share": lambda before, after: (after or 0) < (before or 0)},
+        harmless=("name", "language", "drills_show_names"),
     ),
     "member": _member,
     "standin": Watch({"starts_at": lambda before, after: _later(after, before), "ends_at": _later}, deleted=never),

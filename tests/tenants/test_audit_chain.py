@@ -103,7 +103,7 @@ def test_an_export_verifies_offline_and_an_earlier_one_reveals_a_cut_tail(chain,
     last = Seal.objects.latest("number")
     AuditEvent.objects.filter(pk=last.event_id).delete()
     last.delete()
-    later.write_text(command("export_audit", "acme"))
+    later.write_bytes(b"".join(chain.page("audit.jsonl", "auditor")))  # The command would seal its own event first.
     with django_assert_num_queries(0):
         assert "intact" in command("verify_audit", "--export", later, "--public-key", key)
     for source in (["--export", later, "--public-key", key], []):

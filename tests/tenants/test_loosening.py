@@ -125,6 +125,8 @@ ONE_WAY = [
     ("tenant", {"undo_seconds": 5}, {"undo_seconds": 0}),
     ("tenant", {"require_totp": True}, {"require_totp": False}),
     ("tenant", {"retention_days": None}, {"retention_days": 31}),
+    ("tenant", {"spot_check_share": 0.05}, {"spot_check_share": None}),
+    ("tenant", {"drill_one_in": 50}, {"drill_one_in": None}),
     ("agent", {"cost_per_day": "5.0000"}, {"cost_per_day": None}),
     ("grant", {"mode": "approval"}, {"mode": "allow"}),
     ("connection", {"read_tools": []}, {"read_tools": ["pay"]}),

@@ -104,7 +104,7 @@ def test_the_usual_ports_get_the_kind_of_tls_that_they_speak(read, address, port
 @pytest.mark.parametrize("command", ["RCPT", "DATA"])
 def test_a_permanent_error_ends_the_mail_and_the_admin_sees_it(acme, mailbox, command):
     admin = acme.browser("admin")
-    save(admin, Member, email="new@example.com", name="New", is_supervisor="on")
+    save(admin, Member, email="new@example.com", name="New", is_auditor="on")
     Client().post("/accounts/password/reset/", {"email": "lead@example.com"})
     mailbox.refusals[command] = "450 Mailbox busy"
     send_mail()
