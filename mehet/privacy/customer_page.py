@@ -91,7 +91,7 @@ def page(request: AdminRequest) -> HttpResponseBase:
     if not hasattr(request, "tenant"):
         raise PermissionDenied
     form = CustomerForm(request.POST if request.method == "POST" else None, initial={"tenant": request.tenant.slug})
-    context = {"title": _("Customers' data"), "form": form}
+    context = {"title": _("Export or erase"), "form": form}
     if form.is_bound and request.POST.get("tenant") != request.tenant.slug:
         messages.error(request, _("You have switched to another tenant since opening this form. Open it again."))
         return redirect("customers")
