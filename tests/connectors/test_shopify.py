@@ -51,7 +51,7 @@ def user_error(message):
 
 def test_every_document_is_valid_by_shopifys_schema():
     documents = [each for each in vars(queries).values() if str(each).startswith(("query ", "mutation "))]
-    assert len([*map(validated, documents)]) == 5
+    assert len([*map(validated, documents)]) == 8
 
 
 @pytest.mark.parametrize("order_id", ["#1047", "1047", 1047, "5000000000", "gid://shopify/Order/5000000000"])
