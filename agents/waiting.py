@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -42,7 +43,7 @@ def follow_proposal(proposal: Proposal, **kwargs: Any) -> None:
         announce(proposal.pk)
 
 
-def _wake(ids: list[str]) -> None:
+def _wake(ids: Iterable[str]) -> None:
     with _lock:
         events = [_watched.pop(each, None) for each in ids]
     for event in filter(None, events):

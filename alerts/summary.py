@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.utils.translation import ngettext
 
-from approvals.assessment.authority import EVERYONE, audience_mark
+from approvals.audiences import EVERYONE, audience_mark
 from approvals.models import AlertChannel, Proposal, State, Subscription, Topic
 from approvals.tenant_config import TenantConfig
 from tenants.models import AuditEvent, Seal

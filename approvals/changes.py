@@ -91,6 +91,7 @@ class Changes(TypedDict, total=False):
     approvals_needed: int
     teams_needed: list[int]
     audience: str
+    audience_key: int
     is_stuck: bool
     is_escalated: bool
     passed_to_id: int | None

@@ -17,7 +17,7 @@ GATHER_SECONDS = 0.05
 CHANGED = "changed"
 
 _server_loop: asyncio.AbstractEventLoop | None = None
-_gathered: dict[tuple[asyncio.AbstractEventLoop, str], set[str]] = {}
+_gathered: dict[tuple[asyncio.AbstractEventLoop, str], dict[str, Any]] = {}
 _gathering = threading.Lock()
 
 
@@ -44,15 +44,15 @@ def publish(group: str, message: dict[str, Any]) -> None:
     transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(push(group, message), _pushing_loop()), robust=True)
 
 
-def publish_change(group: str, changed: object) -> None:
-    """The first goes out at once. Those that follow closely are gathered, since each push has its cost."""
+def publish_change(group: str, changed: object, hint: Any = None) -> None:
+    """The first goes out at once. Those that follow closely are gathered, each id with its last `hint`."""
 
     def hand_over() -> None:
         loop = _pushing_loop()
         with _gathering:
             if (loop, group) not in _gathered:
                 asyncio.run_coroutine_threadsafe(_push_gathered(group), loop)
-            _gathered.setdefault((loop, group), set()).add(str(changed))
+            _gathered.setdefault((loop, group), {})[str(changed)] = hint
 
     transaction.on_commit(hand_over, robust=True)
 
@@ -61,8 +61,8 @@ async def _push_gathered(group: str) -> None:
     key = asyncio.get_running_loop(), group
     while True:
         with _gathering:
-            if not (ids := _gathered.pop(key)):
+            if not (hints := _gathered.pop(key)):
                 return
-            _gathered[key] = set()
-        await push(group, {"type": CHANGED, "ids": sorted(ids)})
+            _gathered[key] = {}
+        await push(group, {"type": CHANGED, "ids": hints})
         await asyncio.sleep(GATHER_SECONDS)

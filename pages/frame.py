@@ -12,8 +12,11 @@ from tenants import heartbeat
 from tenants.models import Member
 
 
-def frame(member: Member, config: TenantConfig) -> dict[str, Any]:
-    counts = {name: Listing(name, member, config).count() for name in ("queue", "attention")}
+def frame(member: Member, config: TenantConfig, shown: Listing | None = None) -> dict[str, Any]:
+    counts = {
+        "queue": shown.totals.count if shown and shown.is_whole_queue else Listing("queue", member, config).count(),
+        "attention": Listing("attention", member, config).count(),
+    }
     if any(kind.action_not_before for kind in config.kinds.values()):
         counts["scheduled"] = Listing("queue", member, config, show="scheduled").count()
     if member.is_admin:

@@ -8,8 +8,8 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from approvals.assessment.authority import EVERYONE, audience_mark
 from approvals.assessment.running_limits import Spending
+from approvals.audiences import EVERYONE, audience_keys_of, audience_mark
 from approvals.models import Decision, Proposal, State
 from approvals.models.proposal import SCHEDULED
 from approvals.paging import MOST_URGENT_FIRST, NEWEST_FIRST, OLDEST_FIRST, SOONEST_FIRST, Order
@@ -21,6 +21,8 @@ from tenants.models import Member
 
 PAGE_SIZE = 50
 MOST_COUNTED = 1000  # Counting stops here, so that a long queue opens as fast as a short one.
+POSITION_COLUMNS = ("state", "created_at", "due_at", "not_before", "amount_minor", "currency")
+NOT_ON_A_ROW = ("search_text", "conversation", "evidence", "attachments", "call", "result", "poll")  # They can be long.
 ORDERS = {"queue": MOST_URGENT_FIRST, "attention": OLDEST_FIRST, "history": NEWEST_FIRST}
 
 
@@ -76,12 +78,32 @@ class Listing:
         if self.is_of_scheduled:
             return proposals.filter(SCHEDULED)
         if self.name == "queue":
-            return proposals.filter(self._for_whom(), state=State.PENDING)
+            return proposals.filter(self._audiences if self.is_personal else self._for_whom(), state=State.PENDING)
         return proposals.filter(needs_attention=True)
 
     @property
     def is_personal(self) -> bool:
         return self.member.is_supervisor and self.show not in ("all", "stuck", "scheduled")
+
+    @property
+    def holds(self) -> str:
+        """For the page's script: the state of its rows, or "all". What needs attention is found by that alone."""
+        return {"history": "all", "queue": State.APPROVED if self.is_of_scheduled else State.PENDING}.get(self.name, "")
+
+    @property
+    def mark(self) -> str:
+        """What a row's audience must contain, if anything."""
+        return audience_mark(self.member.pk) if self.name == "queue" and self.is_personal else ""
+
+    @property
+    def is_whole_queue(self) -> bool:
+        """Whether it holds just what the Queue tab counts."""
+        is_narrowed = self.kind or self.show or (self.filters and self.filters.is_narrowed)
+        return self.name == "queue" and not is_narrowed
+
+    @cached_property
+    def _audiences(self) -> Q:
+        return Q(audience_key__in=audience_keys_of(self.member))
 
     def _for_whom(self) -> Q:
         if self.is_personal:
@@ -99,8 +121,11 @@ class Listing:
         is_of_kind = self.kind in ("", self.config.kind_of(proposal).name)
         return is_of_kind and (self.filters is None or self.filters.admits(proposal))
 
-    def page(self) -> tuple[list[Proposal], str | None]:
-        rows, next_cursor = self.order.page(self.proposals(), self.cursor, PAGE_SIZE)
+    def page(self, *, only_positions: bool = False) -> tuple[list[Proposal], str | None]:
+        def read(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
+            return proposals.only(*POSITION_COLUMNS) if only_positions else proposals.defer(*NOT_ON_A_ROW)
+
+        rows, next_cursor = self.order.page(read(self.proposals()), self.cursor, PAGE_SIZE)
         if self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled"):
             # Undo has to outlive a reload, which is also how it works without JavaScript.
             undoable = self._filtered().filter(self._for_whom(), state=State.APPROVED, run_at__gt=timezone.now())
@@ -113,7 +138,7 @@ class Listing:
                 proposal=OuterRef("pk"), member=self.member, voided=False, batch__isnull=False
             )
             undoable = undoable.exclude(Exists(in_batch))
-            rows = sorted([*rows, *undoable[:PAGE_SIZE]], key=self.order.cursor, reverse=self.order.descending)
+            rows = sorted([*rows, *read(undoable)[:PAGE_SIZE]], key=self.order.cursor, reverse=self.order.descending)
         return rows, next_cursor
 
     @property

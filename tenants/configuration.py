@@ -15,6 +15,7 @@ from infra.db import sql
 from tenants.models import Configuration, StandIn, Tenant
 from tenants.models.tenant import VERSIONS
 
+RECONFIGURED = "configuration.changed"
 ASSESSED_ALIKE = "_is_assessed_alike"
 
 
@@ -23,7 +24,7 @@ def tenant_group(tenant_id: int) -> str:
 
 
 def _announce(tenant_id: int) -> None:
-    push.publish(tenant_group(tenant_id), {"type": "configuration.changed"})
+    push.publish(tenant_group(tenant_id), {"type": RECONFIGURED})
 
 
 @contextmanager

@@ -7,18 +7,13 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from approvals.assessment.running_limits import Spending
+from approvals.audiences import EVERYONE, audience_key, audience_of
 from approvals.changes import Changes
 from approvals.errors import Conflict, NotAllowed, Refusal
 from approvals.models import Decision, Proposal
 from approvals.tenant_config import TenantConfig
 from formats import money
 from tenants.models import Member
-
-EVERYONE = "*"
-
-
-def audience_mark(member_id: int) -> str:
-    return f",{member_id},"
 
 
 class HypotheticalApproval(NamedTuple):
@@ -171,7 +166,5 @@ class Authority:
             watching |= {pk for pk in self.config.supervisors if team in self.config.teams_of(pk)}
         # Anyone may reject what nobody can approve.
         for_all = is_stuck or watching == self.config.supervisors.keys()
-        return {
-            "is_stuck": is_stuck,
-            "audience": EVERYONE if for_all else "".join(map(audience_mark, sorted(watching))),
-        }
+        audience = EVERYONE if for_all else audience_of(watching)
+        return {"is_stuck": is_stuck, "audience": audience, "audience_key": audience_key(audience)}

@@ -20,33 +20,42 @@ LARGEST_TOTAL = 2**63 - 1
 BILLION = 10**9
 ALIKE = Message("Same customer and amount within a day")
 
-_COMMITTED = f"state IN ({', '.join(repr(state.value) for state in COMMITTED)})"
+_COMMITTED_STATES = ", ".join(repr(state.value) for state in COMMITTED)
+_COMMITTED = f"state IN ({_COMMITTED_STATES})"
 _OLDER = "(state = 'pending' AND (created_at, id) < (:created_at, :id))"
 OTHERS = "FROM approvals_proposal WHERE tenant_id + 0 = :tenant AND family = :family AND id <> :id"
+_BILLIONS = f"amount_minor / {BILLION}"
+# An amount is summed in two halves, since SQLite raises where a sum overflows.
+_HALVES = (_BILLIONS, f"amount_minor - {_BILLIONS} * {BILLION}")
+# One on hold may have been paid since its backup was made, whatever its state.
+_TWIN_SORTS = (
+    *(f"{_COMMITTED} OR is_on_hold", "state = 'executed' AND needs_attention", _OLDER, "state = 'pending'"),
+    f"id = :named AND ({_COMMITTED} OR is_on_hold OR state = 'pending')",
+)
+_TWINS = ", ".join(f"MAX(CAST(id AS TEXT)) FILTER (WHERE {each})" for each in _TWIN_SORTS)
+_IS_IN_TOTAL = f"currency = :currency AND ({_COMMITTED} OR {_OLDER})"
+_OF_THE_CUSTOMER = f"""{OTHERS} AND customer_key = :customer AND :customer <> '' AND currency = :currency
+    AND (subject_key <> :subject OR :subject = '')"""
 
 
-def _summary(is_in_total: str, is_twin: str) -> str:
-    """The columns of `Summary`. An amount is summed in two halves, since SQLite raises where a sum overflows."""
-    in_total = f"FILTER (WHERE {is_in_total} AND currency = :currency AND ({_COMMITTED} OR {_OLDER}))"
-    # One on hold may have been paid since its backup was made, whatever its state.
-    twins = [f"({_COMMITTED} OR is_on_hold)", "state = 'executed' AND needs_attention", _OLDER, "state = 'pending'"]
-    twins.append(f"id = :named AND ({_COMMITTED} OR is_on_hold OR state = 'pending')")
-    billions = f"amount_minor / {BILLION}"
-    sums = [f"COALESCE(SUM({half}) {in_total}, 0)" for half in (billions, f"amount_minor - {billions} * {BILLION}")]
-    return ", ".join([*sums, *(f"MAX(CAST(id AS TEXT)) FILTER (WHERE {is_twin} AND {each})" for each in twins)])
+def _sums(only: str = "") -> str:
+    return ", ".join(f"COALESCE(SUM({half}) {only}, 0)" for half in _HALVES)
 
 
-_SAME_PAYMENT = "amount_minor = :amount AND currency = :currency AND created_at BETWEEN :day_before AND :day_after"
+# Each of its two rows is a `Summary`. A customer may have thousands, so each of their parts has an index of its own.
 SUMMARIES = f"""
-    SELECT {_summary("TRUE", "TRUE")},
+    SELECT {_sums(f"FILTER (WHERE {_IS_IN_TOTAL})")}, {_TWINS},
         COUNT(*) FILTER (WHERE state = 'unknown'), COUNT(*) FILTER (WHERE state = 'rejected'), 1 AS position
     {OTHERS} AND subject_key = :subject AND :subject <> ''
     UNION ALL
-    SELECT {_summary("created_at >= :since", _SAME_PAYMENT)}, 0, 0, 2
-    {OTHERS} AND customer_key = :customer AND :customer <> '' AND created_at >= :earliest
-        AND (subject_key <> :subject OR :subject = '')
+    SELECT total.*, twins.*, 0, 0, 2 FROM (
+        SELECT {_sums()} {_OF_THE_CUSTOMER} AND state IN ('pending', {_COMMITTED_STATES}) AND created_at >= :since
+            AND (state <> 'pending' OR created_at < :created_at OR (created_at = :created_at AND id < :id))
+    ) AS total, (
+        SELECT {_TWINS} {_OF_THE_CUSTOMER} AND amount_minor = :amount AND created_at BETWEEN :day_before AND :day_after
+    ) AS twins
     ORDER BY position
-"""
+"""  # noqa: S608
 
 
 class Summary(NamedTuple):
@@ -93,7 +102,7 @@ class RelatedProposals:
         named = UUID(self.warning["proposal"]) if self.warning else None
         since = timezone.now() - CUSTOMER_WINDOW
         day_before, day_after = proposal.created_at - DUPLICATE_WINDOW, proposal.created_at + DUPLICATE_WINDOW
-        times = {"since": since, "day_before": day_before, "day_after": day_after, "earliest": min(since, day_before)}
+        times = {"since": since, "day_before": day_before, "day_after": day_after}
         rows = sql.run_named(SUMMARIES, identity(proposal) | times | {"currency": proposal.currency, "named": named})
         self.subject, self.customer = (Summary(*row[:-1]) for row in rows)
 

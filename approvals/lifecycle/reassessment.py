@@ -19,7 +19,7 @@ from formats.messages import joined
 BOOKKEEPING = {
     *("config_version", "audience", "is_stuck", "subject_total_minor", "customer_total_minor"),
     *("checks_digest", "check_at", "checked_at", "unreachable_since", "is_outdated", "waived_flags", "tool_digest"),
-    *("facts", "is_batchable"),
+    *("facts", "is_batchable", "audience_key"),
 }
 
 
@@ -56,6 +56,7 @@ def reassess(
     values = cast(Changes, differing)
     if proposal.state == State.APPROVED and not goes_back:
         values.pop("audience", None)  # Nobody is left to ask, and those who saw it may still want to undo it.
+        values.pop("audience_key", None)
     if values.keys() - BOOKKEEPING or assessment.authority.lapsed:
         new = [flag["message"] for flag in assessment.values["flags"] if flag not in proposal.flags]
         found = [result["text"] for result in values.get("check_results", []) if result["text"]]

@@ -15,6 +15,7 @@ from approvals.jobs import dispatch, dispatch_checks
 from approvals.lifecycle import queries
 from approvals.lifecycle.invalidation import note_change
 from approvals.models import SETTLED, WAITING, Proposal, State
+from approvals.paging import MOST_URGENT_FIRST, OLDEST_FIRST
 from infra import push
 from tenants.audit import audit_log
 from tenants.configuration import tenant_group
@@ -61,8 +62,19 @@ def update_without_event(proposal: Proposal, values: Changes) -> None:
     Proposal.objects.filter(pk=proposal.pk).update(**values)
     vars(proposal).update(values)
     if values.keys() & {"audience", "is_stuck", "is_batchable", "checked_at", "unreachable_since"}:
-        push.publish_change(tenant_group(proposal.tenant_id), proposal.pk)
+        _tell_pages(proposal)
     _dispatch_due_checks(proposal)
+
+
+def _tell_pages(proposal: Proposal) -> None:
+    """With enough for a page to see whether the row belongs on it, without asking."""
+    hint = {
+        "state": str(proposal.state),
+        "audience": proposal.audience,
+        "needsAttention": proposal.needs_attention,
+        "positions": {order.field: order.cursor(proposal) for order in (MOST_URGENT_FIRST, OLDEST_FIRST)},
+    }
+    push.publish_change(tenant_group(proposal.tenant_id), proposal.pk, hint)
 
 
 def _dispatch_due_checks(proposal: Proposal) -> None:
@@ -84,7 +96,7 @@ def announce(
     if logger.isEnabledFor(logging.INFO):
         ids = {"proposal_id": str(proposal.pk), "trace_id": proposal.trace_id or None, "state": proposal.state}
         transaction.on_commit(lambda: logger.info("Proposal %s %s", proposal.pk, verb, extra={"ids": ids}))
-    push.publish_change(tenant_group(proposal.tenant_id), proposal.pk)
+    _tell_pages(proposal)
     _dispatch_due_checks(proposal)
     if proposal.state == previous:
         return

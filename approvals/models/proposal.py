@@ -101,6 +101,7 @@ class Proposal(TenantOwned):
     approvals_needed = models.PositiveIntegerField(default=1)
     teams_needed = models.JSONField(default=list)
     audience = models.TextField(default="*")  # Whose queues show it. It grants nothing.
+    audience_key = models.BigIntegerField(default=0)  # See `approvals.audiences`.
     is_stuck = models.BooleanField(_("nobody can approve"), default=False)
     is_escalated = models.BooleanField(default=False)  # Set when it falls overdue, even with no team to go to.
     passed_to = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -165,13 +166,24 @@ class Proposal(TenantOwned):
         ]
         indexes = [
             models.Index(fields=["tenant", "due_at", "id"], condition=PENDING, name="proposal_queue"),
+            models.Index(
+                fields=["tenant", "audience_key", "due_at", "id"], condition=PENDING, name="proposal_audience"
+            ),
             models.Index(fields=["tenant", "config_version"], condition=PENDING, name="proposal_outdated"),
             models.Index(fields=["tenant", "not_before", "id"], condition=SCHEDULED, name="proposal_scheduled"),
             models.Index(fields=["expires_at"], condition=PENDING, name="proposal_expiry"),
             models.Index(fields=["due_at"], condition=PENDING & Q(is_escalated=False), name="proposal_due"),
             models.Index(fields=["tenant"], condition=PENDING & Q(is_stuck=True), name="proposal_stuck"),
             models.Index(fields=["check_at"], condition=Q(check_at__isnull=False), name="proposal_checkable"),
-            models.Index(fields=["customer_key", "created_at"], name="proposal_customer"),
+            # It has all that a customer's total needs, which is then added up without reading a row.
+            models.Index(
+                fields=[
+                    *("customer_key", "family", "currency", "state", "created_at"),
+                    *("tenant", "subject_key", "amount_minor", "id"),
+                ],
+                name="proposal_customer_total",
+            ),
+            models.Index(fields=["customer_key", "amount_minor", "created_at"], name="proposal_same_payment"),
             models.Index(fields=["trace_id"], name="proposal_trace"),
             models.Index(fields=["tenant", "reference"], condition=~Q(reference=""), name="proposal_reference"),
             models.Index(fields=["look_at"], condition=Q(look_at__isnull=False), name="proposal_watched"),

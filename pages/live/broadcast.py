@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from channels.layers import get_channel_layer
 
 from infra import event_loops, push
+from tenants.configuration import RECONFIGURED
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,8 @@ class Hub:
     def __init__(self, group: str) -> None:
         self.group, self.layer = group, get_channel_layer()
         self.listeners: set[Listener] = set()
-        self.changed: dict[str, None] = {}
+        self.changed: dict[str, Any] = {}
+        self.is_reconfigured = False
         self.has_news, self.is_live = asyncio.Event(), False
         self.task = asyncio.create_task(self._run())
 
@@ -62,19 +64,23 @@ class Hub:
             message = await layer.receive(channel)
             self.is_live = True
             if message["type"] == push.CHANGED:
-                self.changed |= dict.fromkeys(message["ids"])
+                self.changed |= message["ids"]
+                self.has_news.set()
+            elif message["type"] == RECONFIGURED:  # One tenant file sends one for each row.
+                self.is_reconfigured = True
                 self.has_news.set()
             else:
                 self._tell(message, {"present": message["seen"]} if message["type"] == "presence" else {})
 
     async def _flush(self) -> None:
         while await self.has_news.wait():
-            changed, self.changed = list(self.changed), {}
+            message = {"type": RECONFIGURED if self.is_reconfigured else push.CHANGED}
+            frame, listeners = json.dumps({"changed": self.changed, "all": self.is_reconfigured}), list(self.listeners)
+            self.changed, self.is_reconfigured = {}, False
             self.has_news.clear()
-            frame, listeners = json.dumps({"changed": changed}), list(self.listeners)
             for start in range(0, len(listeners), AT_ONCE):  # All at once would hold up every request meanwhile.
                 for listener in listeners[start : start + AT_ONCE]:
-                    listener.hear({"type": "changed"}, frame)
+                    listener.hear(message, frame)
                 await asyncio.sleep(AT_ONCE * SECONDS_FOR_EACH_SOCKET)
 
     def _retire(self) -> None:

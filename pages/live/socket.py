@@ -13,7 +13,7 @@ from django.urls import path
 
 from infra import push
 from pages.live import broadcast
-from tenants.configuration import tenant_group
+from tenants.configuration import RECONFIGURED, tenant_group
 from tenants.memberships import memberships
 from tenants.models import Member
 from tenants.signin import requirements
@@ -54,13 +54,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
         code = None
         with suppress(Exception):
             while (item := await self.unsent.get())[0] != "lost":
-                if item[0] != "configuration.changed":
-                    await self.send(item[1])
-                elif await self._member():
-                    await self.send('{"all": true}')
-                else:
+                if item[0] == RECONFIGURED and not await self._member():
                     code = NO_LONGER_A_MEMBER
                     break
+                await self.send(item[1])
         with suppress(Exception):
             await self.close(code)
 

@@ -7,7 +7,8 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
 
 from approvals.errors import Invalid
 from approvals.lifecycle.batches import LARGEST_BATCH
@@ -15,7 +16,7 @@ from approvals.models import Drill, Effect, Proposal
 from approvals.oversight.haste import Pace, pace_of
 from approvals.tenant_config import config_of
 from formats.durations import span_of
-from pages.access import is_htmx, member_view
+from pages.access import member_view
 from pages.frame import frame
 from pages.listings import Listing
 from pages.queue import drill_card
@@ -25,12 +26,12 @@ from pages.queue.drill_rows import drills_among
 from pages.queue.panel import OpenCard
 from tenants.models import Member
 
-MOST_SHOWN = 200
+MOST_SHOWN = 2000
 
 
 def _ids(request: HttpRequest, name: str) -> set[UUID]:
     try:
-        return {UUID(text) for text in request.GET.get(name, "").split(",")[:MOST_SHOWN] if text}
+        return {UUID(text) for text in request.POST.get(name, "").split(",")[:MOST_SHOWN] if text}
     except ValueError as error:
         raise BadRequest(f"{name} must list proposal ids.") from error
 
@@ -49,26 +50,28 @@ def _above_the_queue(listing: Listing) -> dict[str, Any]:
     }
 
 
-@require_safe
+@csrf_exempt  # A post only reads. A token would stop an open page once its person has signed in anew in another tab.
+@require_http_methods(["GET", "HEAD", "POST"])
 @member_view
 def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
-    config = config_of(member.tenant)
+    """A post names the rows that an open page has, and gets what it lacks."""
+    config, is_catching_up = config_of(member.tenant), request.method == "POST"
     listing = Listing.of(name, member, config, request.GET)
     try:
-        rows, next_cursor = listing.page()
+        rows, next_cursor = listing.page(only_positions=is_catching_up)
     except Invalid as error:
         raise BadRequest(str(error)) from error
-    context: dict[str, Any] = frame(member, config) | {"listing": listing, "next_cursor": next_cursor}
+    context: dict[str, Any] = frame(member, config, listing) | {"listing": listing, "next_cursor": next_cursor}
     if name == "queue":
         context |= _above_the_queue(listing)
     else:
         context["total"] = listing.count() if listing.kind or name == "history" else context["counts"][name]
     pace = context["pace"] = pace_of(member)
-    shown = _ids(request, "shown") if is_htmx(request) else set()
+    shown = _ids(request, "shown")
     # A page that is not in use tells of new rows on the desktop, which a drill must never set off.
     may_add = "Mehet-Unattended" not in request.headers
     drills = drills_among(rows, listing, shown=shown, is_last_page=not next_cursor, may_add=may_add)
-    if is_htmx(request):
+    if is_catching_up:
         lacking = _what_the_page_lacks(request, listing, rows, drills, pace)
         return render(request, "pages/queue/catch_up.html", context | lacking)
     by_name = {kind.name: kind for kind in config.kinds.values()}
@@ -92,8 +95,9 @@ def _what_the_page_lacks(
 ) -> dict[str, Any]:
     member, config = listing.member, listing.config
     shown, opened = _ids(request, "shown"), _ids(request, "open")
-    changed = shown if "all" in request.GET else _ids(request, "changed")
-    proposals = [*Proposal.objects.filter(pk__in=changed), *(row for row in rows if row.pk not in shown)]
+    changed, on_page = _ids(request, "changed"), {row.pk for row in rows}
+    lacking = Proposal.objects.filter(pk__in=changed | (on_page - shown))
+    proposals = sorted(lacking, key=listing.position_of, reverse=listing.order.descending)
     cards = [
         OpenCard(card) if card.proposal.pk in opened else card for card in cards_of(proposals, member, config, pace)
     ]
@@ -104,8 +108,8 @@ def _what_the_page_lacks(
         for each in [*others, *(each for each in drills if each.pk not in shown)]
     ]
     made_up = [drill_card.opened(card) if card.proposal.pk in opened else card for card in made_up]
-    staying = listing.proposals().filter(pk__in=shown).values_list("pk", flat=True)
+    staying = listing.proposals().filter(pk__in=shown - on_page).values_list("pk", flat=True)
     return {
         "cards": _with_drills(cards, made_up, listing),
-        "staying": {*staying, *(row.pk for row in rows), *(drill.pk for drill in drills)},
+        "staying": {*staying, *on_page, *(drill.pk for drill in drills)},
     }

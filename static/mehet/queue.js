@@ -91,7 +91,8 @@ document.body.addEventListener("htmx:beforeRequest", (event) => {
   if (li && !li.contains(document.activeElement)) li.focus({ preventScroll: true });
   xhr.addEventListener("loadend", () => {
     if (li) li.ariaBusy = null;
-    answered(xhr, { asked: requestConfig.elt !== source, decided: requestConfig.verb === "post", li });
+    const asked = requestConfig.elt !== source;
+    answered(xhr, { asked, decided: asked && requestConfig.verb === "post", li });
     if (li && !li.contains(document.activeElement) && document.activeElement === document.body) li.focus();
     const isDecided = decides && xhr.status === 200 && !li.querySelector("[data-only-saved], .lesson");
     // Someone who has gone elsewhere meanwhile, or is typing, keeps the focus where it is.

@@ -8,7 +8,7 @@ import { carryTickOver, showSelection } from "./selection.js";
 export const FREEZE_MS = 500;
 const NEWS_FREEZE_MS = 1500; // After a change of its terms or warnings that this person did not make.
 const LINGER_MS = 4000;
-const MOST_DECIDED_WATCHED = 40;
+const MOST_HELD = 100;
 
 export const list = document.getElementById("rows");
 const showNew = document.getElementById("show-new");
@@ -24,12 +24,8 @@ let pointerInside = false;
 export const rows = () => [...list.children];
 export const rowOf = (element) => element?.closest?.("#rows > li");
 export const knownIds = () => [...rows().map((li) => li.dataset.proposal), ...held.keys()];
-// Decided rows pile up under a resting pointer, and an address has room for only so many ids.
-export function watchedIds(changed) {
-  const old = rows().filter((li) => leavingSince.has(li) && !panelOf(li)).slice(0, -MOST_DECIDED_WATCHED);
-  const spared = new Set(old.map((li) => li.dataset.proposal));
-  return knownIds().filter((id) => changed.has(id) || !spared.has(id));
-}
+// Further new rows are left out, so showing them takes a new page.
+export const isOverflowing = () => held.size >= MOST_HELD;
 export const panelOf = (li) => li.querySelector(".panel");
 export const hasJustChanged = (li) => performance.now() < (frozenUntil.get(li) ?? 0);
 export const hasJustMoved = () => performance.now() - movedAt < FREEZE_MS;
@@ -49,7 +45,7 @@ function noticingMoves(change, asked = null) {
 
 function wording(element) {
   const copy = element.cloneNode(true);
-  copy.querySelectorAll(".clock, [data-countdown], .brief").forEach((part) => part.remove());
+  copy.querySelectorAll(".clock, .dates, [data-countdown], .brief").forEach((part) => part.remove());
   const versions = [...copy.querySelectorAll("[name=version], .pick input")].map((input) => input.value);
   return copy.textContent + versions + copy.querySelectorAll("[data-batchable]").length;
 }
@@ -138,10 +134,10 @@ function insert(li, before = null) {
 }
 
 function add(li) {
-  announce(li);
+  if (!isOverflowing()) announce(li);
   const staying = rows().filter((other) => !leavingSince.has(other));
-  if (staying.some((other) => isBefore(li, other))) held.set(li.dataset.proposal, li);
-  else insert(li);
+  if (!staying.some((other) => isBefore(li, other))) insert(li);
+  else if (!isOverflowing()) held.set(li.dataset.proposal, li);
 }
 
 function showCounts() {
@@ -151,7 +147,7 @@ function showCounts() {
   const waiting = document.getElementById("count-queue").textContent;
   document.title = waiting === "0" ? title : `(${waiting}) ${title}`;
   showNew.hidden = !held.size;
-  showNew.textContent = showNew.dataset.text.replace("#", held.size);
+  showNew.textContent = showNew.dataset.text.replace("#", isOverflowing() ? `${MOST_HELD}+` : held.size);
   clear.hidden = !rows().some((li) => leavingSince.has(li));
 }
 
@@ -236,6 +232,6 @@ list.addEventListener("focusout", (event) => {
   const li = rowOf(event.target);
   if (li && event.relatedTarget && !li.contains(event.relatedTarget)) unseen.delete(li);
 });
-showNew?.addEventListener("click", showHeld);
+showNew?.addEventListener("click", () => (isOverflowing() && !rows().some(hasDraft) ? location.reload() : showHeld()));
 clear?.addEventListener("click", () => removeDecided((li) => !li.querySelector("[data-countdown]")));
 setInterval(tick, 250);

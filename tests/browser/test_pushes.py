@@ -84,6 +84,49 @@ def test_a_removed_member_loses_the_socket_and_the_page(live, payouts, visit):
     document = tenant_file(unique("tenant"), payouts.url)
     page = visit(live.apply(document).url, "colleague")
     # The page's own polling would find out too, so only the socket is left to tell it.
-    page.route(lambda url: "shown=" in url, lambda route: route.abort())
+    page.route(page.url, lambda route: route.abort() if route.request.method == "POST" else route.fallback())
     live.apply(document | {"members": [member("lead"), member("admin", ["admin"])]}, "--prune")
     expect(page.get_by_role("heading")).to_have_text("There is no such page")
+
+
+def fetches_of(page):
+    posts = []
+    page.on("request", lambda request: posts.append(request) if request.method == "POST" else None)
+    return posts
+
+
+def test_a_page_asks_at_once_only_for_what_may_belong_on_it(shop, visit):
+    page = visit(shop.url)
+    belongs = "async (hint) => (await import('/static/mehet/belonging.js')).belongsOnPage(hint)"
+    mine = page.locator("#rows").get_attribute("data-mark")
+    page.evaluate("Object.assign(document.getElementById('pager').dataset, { after: '2', upTo: '5' })")
+    hint = {"state": "pending", "audience": "*", "needsAttention": False, "positions": {"due_at": "3"}}
+    others = [{}, {"audience": f",0,{mine}"}, {"state": "failed", "needsAttention": True}]
+    others += [
+        {"audience": ",0,"},
+        {"state": "executed"},
+        {"positions": {"due_at": "6"}},
+        {"positions": {"due_at": "1"}},
+    ]
+    assert page.evaluate(f"(hints) => Promise.all(hints.map({belongs}))", [hint | each for each in others]) == [
+        *[True] * 3,
+        *[False] * 4,
+    ]
+
+
+def test_a_change_elsewhere_still_reaches_the_counts(shop, visit):
+    page = visit(f"{shop.url}attention/")
+    shop.submit()
+    expect(page.locator("#count-queue")).to_have_text("1")
+
+
+def test_an_open_history_keeps_its_address_short_and_its_new_rows_few(shop, visit):
+    shop.submit()
+    page = visit(f"{shop.url}history/")
+    posts = fetches_of(page)
+    for _ in range(3):
+        last = [shop.submit() for _ in range(40)][-1]
+    expect(page.locator("#show-new")).to_have_text("100+ new")
+    assert {request.url for request in posts} == {page.url}
+    page.locator("#show-new").click()
+    expect(page.locator("[data-proposal]").first).to_have_attribute("data-proposal", last["id"])

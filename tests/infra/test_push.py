@@ -7,7 +7,7 @@ def test_changes_that_follow_closely_share_a_push_and_none_is_lost(committing, m
 
     async def note(group, message):
         if group == "a-group":
-            pushed.append(message["ids"])
+            pushed.append(sorted(message["ids"]))
 
     monkeypatch.setattr(push, "push", note)
     monkeypatch.setattr(push, "GATHER_SECONDS", 0.5)

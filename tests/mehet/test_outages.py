@@ -13,8 +13,10 @@ from approvals import lifecycle
 from approvals.workers import execute
 from infra.db.connections import release_database
 from infra.db.errors import DATABASE_DOWN
+from infra.db.postgresql import TIMEOUT
 from mehet import environment
 from tests.approvals.support import answered
+from tests.support import migrated
 from tests.support.documents import refund
 from tests.support.live import until
 from tests.support.marks import on_postgres
@@ -39,14 +41,22 @@ def test_a_stalled_transaction_is_ended_and_counts_as_a_lost_database(committing
         assert cursor.execute("SELECT 1").fetchone() == (1,)
 
 
-@on_postgres
-def test_an_operators_own_session_option_wins(monkeypatch, tmp_path):
-    def timeout_with(query):
-        options = options_for(monkeypatch, tmp_path, query)["options"]
-        with psycopg.connect(os.environ["DATABASE_URL"], options=options) as session:
-            return session.execute("SHOW idle_in_transaction_session_timeout").fetchone()[0]
+def setting_with(monkeypatch, folder, query, name):
+    options = options_for(monkeypatch, folder, query)
+    with options["pool"]["connection_class"].connect(os.environ["DATABASE_URL"], options=options.get("options")) as own:
+        return own.execute(f"SHOW {name}").fetchone()[0]
 
-    assert [timeout_with(""), timeout_with("?options=-c%20idle_in_transaction_session_timeout%3D7s")] == ["10s", "7s"]
+
+@on_postgres
+@pytest.mark.parametrize(("query", "timeout"), [("", "10s"), (f"?options=-c%20{TIMEOUT}%3D7s", "7s")])
+def test_an_operators_own_session_option_wins(monkeypatch, tmp_path, query, timeout):
+    assert setting_with(monkeypatch, tmp_path, query, TIMEOUT) == timeout
+
+
+@on_postgres
+def test_a_role_in_the_url_is_assumed(monkeypatch, tmp_path):
+    migrated.administer('DROP ROLE IF EXISTS "app owner"; CREATE ROLE "app owner"')
+    assert setting_with(monkeypatch, tmp_path, "?assume_role=app%20owner", "role") == "app owner"
 
 
 def test_the_pool_does_not_back_off_for_as_long_as_the_outage_lasts(monkeypatch, tmp_path):
@@ -58,7 +68,7 @@ def test_the_pool_does_not_back_off_for_as_long_as_the_outage_lasts(monkeypatch,
 
     tries, given_up = [], []
     options = options_for(monkeypatch, tmp_path)["pool"]
-    with ConnectionPool(connection_class=Refusing, reconnect_failed=given_up.append, **options) as pool:
+    with ConnectionPool(reconnect_failed=given_up.append, **options | {"connection_class": Refusing}) as pool:
         until(lambda: len(given_up) == options["min_size"], 10)
         tries.clear()
         with pytest.raises(PoolTimeout):

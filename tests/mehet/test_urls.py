@@ -39,6 +39,7 @@ MEMBERS = (LOGIN, 404, 200, 200, 200, 404)
 TABLE = {
     "home": (LOGIN, ON, ON, ON, ON, ON),
     **dict.fromkeys(["queue", "attention", "history", "proposal"], MEMBERS),
+    **dict.fromkeys(["POST queue", "POST attention", "POST history"], MEMBERS),
     **dict.fromkeys(["runs", "run", "span", "proposal_steps", "usage"], MEMBERS),
     # The post names no version, so a supervisor gets as far as being told that.
     **{f"POST {action}": (LOGIN, 404, 422, 403, 403, 404) for action in ACTIONS},

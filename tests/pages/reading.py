@@ -18,3 +18,9 @@ def words_in(response):
 def link_in(response, label):
     found = re.search(rf'href="([^"]*)"[^>]*>{label}</a>', response.text)
     return found and html.unescape(found[1])
+
+
+def caught_up(company, query="", headers=None, **ids):
+    """What an open list gets when it names the ids of its rows."""
+    fields = {name: ",".join(each) for name, each in ids.items()}
+    return company.browser().post(f"/t/{company.slug}/{query}", fields, headers=HTMX | (headers or {}))

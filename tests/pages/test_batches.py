@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from tenants.models import AuditEvent
 from tests.admin.pages import rows
-from tests.pages.reading import HTMX, ids_in, link_in, words_in
+from tests.pages.reading import caught_up, ids_in, link_in, words_in
 from tests.support.documents import complaint_closure, contract_change, member, refund
 
 SMALL = {"name": "Small", "when": "amount <= 25", "batch": True}
@@ -182,7 +182,7 @@ def test_one_undo_takes_the_whole_batch_back(shop):
     assert undo_all(shop, batch, "colleague").status_code == 404
     assert [undo_all(shop, batch).status_code for _ in range(2)] == [302, 302]
     assert states(shop, [*small, alone]) == ["pending"] * 3 + ["approved"]
-    assert "No approval of this batch stands any longer." in shop.page(headers=HTMX).text
+    assert "No approval of this batch stands any longer." in caught_up(shop).text
 
 
 def test_an_undo_names_what_has_been_sent_and_spares_a_later_approval(shop):

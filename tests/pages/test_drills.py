@@ -15,7 +15,7 @@ from formats.messages import Message
 from mehet.privacy.retention import apply_retention
 from pages.queue.drill_card import facade_of
 from tests.admin.pages import rows
-from tests.pages.reading import HTMX, ids_in, words_in
+from tests.pages.reading import HTMX, caught_up, ids_in, words_in
 from tests.support.documents import complaint_closure, contract_change, refund
 
 ON = {"slug": "shop", "undo_seconds": 0, "drills": {"one_in": 10_000}}
@@ -109,13 +109,13 @@ def test_its_row_and_its_panel_have_the_markup_of_a_real_one(shop):
 def test_it_enters_an_open_page_only_beside_a_real_row_and_only_while_the_page_is_in_use(shop):
     first = shop.submit()
     shop.approve(shop.submit())
-    query = f"?shown={first['id']}"
-    assert ids_in(shop.page(query, headers=HTMX)) == []
+    shown = [first["id"]]
+    assert ids_in(caught_up(shop, shown=shown)) == []
     second = shop.submit()
-    assert ids_in(shop.page(query, headers=HTMX | {"Mehet-Unattended": "true"})) == [second["id"]]
+    assert ids_in(caught_up(shop, shown=shown, headers={"Mehet-Unattended": "true"})) == [second["id"]]
     drill = str(rows(shop, Drill)[0].pk)
-    assert ids_in(shop.page(query, headers=HTMX)) == [drill, second["id"]]
-    assert drill in map(str, shop.page(f"{query},{drill},{second['id']}", headers=HTMX).context["staying"])
+    assert ids_in(caught_up(shop, shown=shown)) == [drill, second["id"]]
+    assert drill in map(str, caught_up(shop, shown=[*shown, drill, second["id"]]).context["staying"])
 
 
 def test_it_keeps_to_the_filters_and_goes_when_it_is_old_or_drills_are_off(shop):

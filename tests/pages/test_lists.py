@@ -1,11 +1,12 @@
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
 
 from pages import listings
-from tests.pages.reading import HTMX, ids_in, link_in, words_in
-from tests.support.documents import complaint_closure, contract_change, refund
+from tests.pages.reading import caught_up, ids_in, link_in, words_in
+from tests.support.documents import complaint_closure, contract_change, member, refund
 from tests.support.targets import Reply
 
 
@@ -41,9 +42,14 @@ def test_the_next_page_keeps_the_filter_and_skips_nothing_when_rows_leave(acme, 
     assert link_in(second, "First page") == "/t/acme/?kind=refund"
 
 
-@pytest.mark.parametrize("query", ["cursor=nonsense", f"cursor={'9' * 17}-{'0' * 31}", "shown=x", "changed=%00"])
+@pytest.mark.parametrize("query", ["cursor=nonsense", f"cursor={'9' * 17}-{'0' * 31}"])
 def test_a_malformed_address_is_a_bad_request(acme, query):
-    assert acme.page(f"?{query}", headers=HTMX).status_code == 400
+    assert acme.page(f"?{query}").status_code == caught_up(acme, f"?{query}").status_code == 400
+
+
+def test_a_page_may_name_many_rows_and_only_by_their_ids(acme):
+    assert caught_up(acme, "history/", shown=[str(uuid4()) for _ in range(1000)]).status_code == 200
+    assert caught_up(acme, shown=["x"]).status_code == caught_up(acme, changed=["\0"]).status_code == 400
 
 
 def test_only_failed_and_unknown_actions_need_attention(acme, hook):
@@ -89,12 +95,20 @@ def test_an_auditor_sees_the_rows_but_no_way_to_decide(acme):
 def test_catching_up_sends_only_the_changed_rows_and_the_new_ones(acme):
     same, changed, new = acme.submit(), acme.submit(), acme.submit()
     acme.decide("reject", changed, reason="No")
-    answer = acme.page(f"?shown={same['id']},{changed['id']}&changed={changed['id']}", headers=HTMX)
+    answer = caught_up(acme, shown=[same["id"], changed["id"]], changed=[changed["id"]])
     assert ids_in(answer) == [changed["id"], new["id"]]
 
 
 def test_catching_up_gives_away_nothing_of_another_tenant(acme, new_company):
     theirs = new_company().submit()["id"]
-    answer = acme.page(f"?shown={theirs}&open={theirs}&all", headers=HTMX)
+    answer = caught_up(acme, shown=[theirs], open=[theirs], changed=[theirs])
     assert answer.status_code == 200
     assert theirs not in answer.text
+
+
+def test_a_queue_has_the_rows_of_every_audience_that_the_member_is_in(new_company):
+    limits = {"lead": "100", "colleague": "200", "chief": "300"}
+    members = [member(name, limits={"EUR": most}) for name, most in limits.items()]
+    company = new_company(members=[*members, member("admin", ["admin"])])
+    ids = [company.submit(refund(amount))["id"] for amount in ("50", "150", "250")]
+    assert [ids_in(company.page(who=name)) for name in limits] == [ids[:1], ids[:2], ids]

@@ -3,7 +3,7 @@
 import pytest
 
 from pages import listings
-from tests.pages.reading import HTMX, ids_in, link_in, words_in
+from tests.pages.reading import caught_up, ids_in, link_in, words_in
 from tests.support.documents import contract_change, refund
 
 
@@ -74,7 +74,7 @@ def test_a_cursor_of_another_order_is_a_bad_request(acme):
 def test_the_money_that_waits_is_added_by_currency_over_all_pages(acme, waiting, monkeypatch):
     monkeypatch.setattr(listings, "PAGE_SIZE", 2)
     assert "Worth €950.99 + ¥30" in words_in(acme.page())
-    assert "Worth €50.00 " in words_in(acme.page("?q=a-1", headers=HTMX))
+    assert "Worth €50.00 " in words_in(caught_up(acme, "?q=a-1"))
 
 
 def test_a_sum_that_stops_short_says_so(acme, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_sum_that_stops_short_says_so(acme, monkeypatch):
 def test_catching_up_keeps_to_the_filters(acme, waiting):
     acme.submit(refund("5"))
     new = acme.submit(refund("700"))
-    assert ids_in(acme.page(f"?min=100&shown={waiting['large']}", headers=HTMX)) == [new["id"]]
+    assert ids_in(caught_up(acme, "?min=100", shown=[waiting["large"]])) == [new["id"]]
 
 
 def test_a_decision_without_javascript_returns_to_the_same_filters(acme):

@@ -1,0 +1,87 @@
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import OperationalError
+from django.utils import timezone
+
+from mehet.doctor import outside, services
+from tenants import heartbeat
+from tenants.models import Connection
+from tests.support.live import free_port
+from tests.support.targets import Reply
+
+
+def examined():
+    """The problems that it names, each with its remedy."""
+    out = StringIO()
+    try:
+        call_command("doctor", stdout=out)
+    except CommandError:
+        entries = out.getvalue().replace("\n         ", " ").splitlines()
+        return [entry.removeprefix("PROBLEM  ") for entry in entries if entry.startswith("PROBLEM")] or ["unnamed"]
+    return []
+
+
+@pytest.fixture
+def healthy(acme):
+    heartbeat.beat()
+    return acme
+
+
+def test_a_healthy_installation_has_no_problem_and_nothing_is_carried_out(healthy, hook, mailbox):
+    assert examined() == []
+    assert [request.json["type"] for request in hook.requests] == ["connection.test"]
+
+
+def test_a_missing_worker(acme):
+    [problem] = examined()
+    assert (problem.startswith("Worker:"), "Start `mehet" in problem) == (True, True)
+
+
+def test_a_broker_that_is_away(healthy, settings):
+    settings.REDIS_URL = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
+    [problem] = examined()
+    assert (problem.startswith("Broker:"), "REDIS_URL" in problem, "hunter2" in problem) == (True, True, False)
+
+
+def test_a_database_that_is_away_or_old(healthy, monkeypatch):
+    def refuse():
+        raise OperationalError("connection refused")
+
+    monkeypatch.setattr(services, "is_behind", lambda: True)
+    assert "older version" in examined()[0]
+    monkeypatch.setattr(services, "is_behind", refuse)
+    [problem] = examined()
+    assert problem.startswith("Database: connection refused Check ")
+
+
+def test_a_clock_that_is_wrong(healthy, monkeypatch):
+    earlier = timezone.now() - timedelta(minutes=5)
+    monkeypatch.setattr(timezone, "now", lambda: earlier)
+    [problem] = examined()
+    assert (problem.startswith("Clock:"), "NTP" in problem) == (True, True)
+
+
+def test_a_mail_server_that_is_away(healthy, mailbox, settings):
+    settings.EMAIL_PORT = free_port()
+    [problem] = examined()
+    assert (problem.startswith("Mail:"), "EMAIL_URL" in problem) == (True, True)
+
+
+@pytest.mark.parametrize(("status", "cause"), [(200, "not with Mehet's sign-in page"), (400, "the Host header")])
+def test_a_base_url_that_leads_elsewhere(hook, settings, monkeypatch, status, cause):
+    settings.BASE_URL = hook.url
+    monkeypatch.setenv("MEHET_BASE_URL", hook.url)
+    hook.script.append(Reply(status))
+    [finding] = outside.base_url()
+    assert (finding.level, cause in str(finding)) == ("PROBLEM", True)
+
+
+def test_a_connection_that_refuses_or_whose_key_is_lost(healthy, hook):
+    hook.script.append(Reply(401))
+    [problem] = examined()
+    assert (problem.startswith("Connection acme/payouts:"), "/change/" in problem) == (True, True)
+    Connection.of_all_tenants().update(encrypted_credentials="unreadable")
+    assert "MEHET_SECRET_KEY" in examined()[0]
