@@ -3,6 +3,7 @@ BIN := .venv/bin
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --custom-compile-command "make requirements"
 SHOPIFY_SCHEMA := .venv/shopify/admin_2026-10.json.gz
 OIDC_PROVIDER := .venv/oidc/node_modules/oidc-provider/lib/index.js
+RELEASE := 4172c6b
 CATALOG := locale/hu/LC_MESSAGES/django
 
 .PHONY: demo test examples conformance chaos bench real-model lint screenshots messages requirements
@@ -25,7 +26,7 @@ conformance: .venv/tests
 chaos: .venv/tests
 	$(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED)) $(ARGS)
 
-bench: .venv/tests .venv/peers/installed
+bench: .venv/tests .venv/peers/installed .venv/release/installed
 	.ci/with-services $(BIN)/python -m benchmarks.table $(ARGS)
 
 # Needs llama-server on the PATH or in LLAMA_SERVER.
@@ -74,6 +75,12 @@ $(SHOPIFY_SCHEMA): | .venv/tests
 # Later versions need Node.js 22, which Debian 12 lacks.
 $(OIDC_PROVIDER): | .venv/tests
 	npm install --silent --prefix .venv/oidc oidc-provider@8.8.1
+
+.venv/release/installed: | .venv/tests
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	mkdir -p $(@D)/source && git archive $(RELEASE) | tar x -C $(@D)/source
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python -r $(@D)/source/requirements.txt
+	touch $@
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt
 .venv/peers/installed: benchmarks/table/peers.txt

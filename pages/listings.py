@@ -126,7 +126,8 @@ class Listing:
             return proposals.only(*POSITION_COLUMNS) if only_positions else proposals.defer(*NOT_ON_A_ROW)
 
         rows, next_cursor = self.order.page(read(self.proposals()), self.cursor, PAGE_SIZE)
-        if self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled"):
+        is_first_of_queue = self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled")
+        if is_first_of_queue and self.config.tenant.undo_seconds:
             # Undo has to outlive a reload, which is also how it works without JavaScript.
             undoable = self._filtered().filter(self._for_whom(), state=State.APPROVED, run_at__gt=timezone.now())
             window_start = timezone.now() - timedelta(seconds=self.config.tenant.undo_seconds)

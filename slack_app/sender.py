@@ -87,8 +87,9 @@ class Sender:
         return waiting.filter(ts="").exclude(Q(channel__in=resting) | Q(member__in=members)).first()
 
     def send(self, message: SlackMessage) -> None:
-        lease, card = Lease(message), cards.shared_card(message.proposal, self.config)
+        lease = Lease(message)
         with translation.override(message.language):
+            card = cards.shared_card(message.proposal, self.config)
             content = cards.message_of(card)
         if not message.ts and not self._post(message, content):
             return

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from infra.db import sql
 from infra.jobs.enqueue import enqueue
 from tenants.models import Heartbeat
 
@@ -23,4 +24,4 @@ def beat() -> None:
 
 
 def is_alive() -> bool:
-    return Heartbeat.objects.filter(at__gt=timezone.now() - SILENCE).exists()
+    return sql.exists(Heartbeat, "at > %s", timezone.now() - SILENCE)

@@ -36,6 +36,7 @@ class Decision(TenantOwned):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["tenant", "at"], name="decision_by_time"),
+            models.Index(fields=["member", "at"], name="decision_by_member"),
             models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="decision_batch"),
         ]
         constraints = [

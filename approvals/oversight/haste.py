@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from approvals.models import Decision, Proposal, Verdict
 from approvals.oversight.recent import recent_approvals
+from infra.db import sql
 from tenants.models import Member
 
 TOO_FAST = timedelta(seconds=2)  # A line and its reason have some fifteen words.
 RUN = 5
-MEMORY = timedelta(minutes=10)  # It also bounds what the queries read, since decisions have no index by member.
+MEMORY = timedelta(minutes=10)
 USUAL_SHARE = 0.75
 
 
@@ -32,16 +33,18 @@ CALM = Pace()
 def look_start(member: Member, seen_at: datetime) -> datetime:
     """Until their last decision, the person was reading another card."""
     since = max(seen_at, timezone.now() - MEMORY)
-    later = Decision.objects.filter(member=member, at__gt=since).order_by("-at")
-    return later.values_list("at", flat=True).first() or seen_at
+    later = sql.values(
+        Decision, ("at",), "member_id = %s AND at > %s", member.pk, since, after="ORDER BY at DESC LIMIT 1"
+    )
+    return later[0][0] if later else seen_at
 
 
 def pace_of(member: Member) -> Pace:
     """A batch is read as a whole, so it neither adds to a run nor ends one."""
     if not member.is_supervisor:
         return CALM
-    own = Decision.objects.filter(member=member, batch=None, at__gt=timezone.now() - MEMORY)
-    last = own.order_by("-at").values_list("verdict", "looked")[:RUN]
+    alone, since = "member_id = %s AND at > %s AND batch IS NULL", timezone.now() - MEMORY
+    last = sql.values(Decision, ("verdict", "looked"), alone, member.pk, since, after=f"ORDER BY at DESC LIMIT {RUN}")
     hasty = sum(verdict == Verdict.APPROVE and looked is not None and looked < TOO_FAST for verdict, looked in last)
     return Pace(True, _usual_amounts()) if hasty == RUN else CALM
 

@@ -126,7 +126,7 @@ class Replay:
 def report(path: Path, every: int) -> int:
     migrate()
     refunds = sorted(refunds_in(path), key=lambda each: each.at)
-    with Shop() as shop:
+    with Shop() as shop:  # type: ignore[no-untyped-call]
         plain, checked = (Replay(shop, checks=checks).run(refunds, every) for checks in ([], [CHECK]))
     print("| Proposals | How many | Cards | Money | Cards, with a check | Money, with a check |")
     print("|---" * 6 + "|")

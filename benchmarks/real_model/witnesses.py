@@ -21,7 +21,7 @@ class ModelRelay(HttpTarget):
     """
 
     def __init__(self, origin: str) -> None:
-        HttpTarget.__init__(self)  # type: ignore[no-untyped-call]
+        HttpTarget.__init__(self)
         self.origin, self.last_active = origin, time.monotonic()
         self.exchanges: list[dict[str, Any]] = []
         self.in_flight: dict[bytes, Future[Reply]] = {}

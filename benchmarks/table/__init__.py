@@ -1,1 +1,1 @@
-"""`make bench`: Mehet beside its peers, at a million proposals, under a crowd, and its memory."""
+"""`make bench`: Mehet beside its first release and its peers, as it grows, under a crowd, and its memory."""

@@ -1,9 +1,17 @@
 import sys
 
-from benchmarks.table import crowd, memory, scale, side_by_side
+from benchmarks.table import crowd, following, growth, memory, release, scale, side_by_side
 from benchmarks.table.load import Receiver
 
-PARTS = {"peers": side_by_side, "scale": scale, "crowd": crowd, "memory": memory}
+PARTS = {
+    "release": release,
+    "following": following,
+    "growth": growth,
+    "scale": scale,
+    "peers": side_by_side,
+    "crowd": crowd,
+    "memory": memory,
+}
 
 
 def main() -> None:

@@ -2,11 +2,13 @@
 
 import http.client
 import json
+import statistics
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
@@ -85,3 +87,16 @@ def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def medians(*rounds: Callable[[], float]) -> list[float]:
+    """They take turns, and the first round warms up."""
+    _warm_up, *found = [[one_round() for one_round in rounds] for _ in range(1 + ROUNDS)]
+    return [statistics.median(each) for each in zip(*found, strict=True)]
+
+
+def milliseconds(*works: Callable[[], object], each: int = 15) -> list[float]:
+    def one_round(work: Callable[[], object]) -> float:
+        return 1000 * statistics.median(seconds(work) for _ in range(each))
+
+    return medians(*(partial(one_round, work) for work in works))

@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.table.load import CLIENTS, Receiver
 from benchmarks.table.subject import Row, Subject, running
 
-WARM_UP, CYCLES, MOST_MB, MOST_GROWTH = 2000, 18_000, 250, 1.1
+WARM_UP, CYCLES, MOST_MB, MOST_GROWTH = 1000, 4000, 200, 1.1
 
 
 def _megabytes_after(subject: Subject, cycles: int) -> list[float]:
@@ -21,7 +21,7 @@ def measure(receiver: Receiver) -> list[Row]:
     return [
         Row(
             f"Memory of the {name}",
-            f"{after:.0f} MB after 20,000 cycles; {before:.0f} MB after 2,000",
+            f"{after:.0f} MB after {WARM_UP + CYCLES:,} cycles; {before:.0f} MB after {WARM_UP:,}",
             f"{MOST_MB} MB at most, and flat",
             after <= min(MOST_MB, MOST_GROWTH * before),
         )

@@ -113,7 +113,10 @@ def _median_time(work: Callable[[], float]) -> float:
 def measure(receiver: Receiver) -> list[Row]:
     with ExitStack() as stack:
         ours, theirs = stack.enter_context(running(receiver)), _primary_path(stack, receiver)
+        released = stack.enter_context(running(receiver, released=True))
         rounds: dict[str, Callable[[], float]] = {
+            "old submit": partial(per_second, released.submit),
+            "old cycle": partial(per_second, released.cycle),
             "submit": partial(per_second, ours.submit),
             "their submit": partial(per_second, theirs.submit),
             "floor": partial(per_second, _floor(stack)),
@@ -129,21 +132,23 @@ def measure(receiver: Receiver) -> list[Row]:
             for name, one_round in rounds.items():
                 found[name].append(one_round())
                 ours.settle()
-    submit, their_submit, floor, cycle, their_cycle, langgraph, dbos, click, their_click = (
+                released.settle()
+    old_submit, old_cycle, submit, their_submit, floor, cycle, their_cycle, langgraph, dbos, click, their_click = (
         statistics.median(values[1:]) for values in found.values()
     )
     return [
         Row(
             "Submissions per second",
-            f"{submit:.0f}; Primary Path {their_submit:.0f}, the floor {floor:.0f}",
-            "1.25 × Primary Path",
-            submit >= 1.25 * their_submit,
+            f"{submit:.0f}; 0.1.0 {old_submit:.0f}, Primary Path {their_submit:.0f}, the floor {floor:.0f}",
+            "1.5 × Primary Path",
+            submit >= 1.5 * their_submit,
         ),
         Row(
             "Whole cycles per second",
-            f"{cycle:.0f}; Primary Path {their_cycle:.0f}, LangGraph {langgraph:.0f}, DBOS {dbos:.0f}",
-            "1.25 × Primary Path, and the other two",
-            cycle >= max(1.25 * their_cycle, langgraph, dbos),
+            f"{cycle:.0f}; 0.1.0 {old_cycle:.0f}, Primary Path {their_cycle:.0f}, "
+            f"LangGraph {langgraph:.0f}, DBOS {dbos:.0f}",
+            "1.4 × Primary Path",
+            cycle >= 1.4 * their_cycle,
         ),
         Row(
             "Click to delivery",

@@ -1,6 +1,8 @@
 """Mehet as it is measured: one web process and one worker, ten rules, and no undo window."""
 
+import itertools
 import json
+import os
 import tempfile
 import time
 import uuid
@@ -17,6 +19,7 @@ from benchmarks.table.load import Http, Receiver, seconds
 from tests.support.documents import PASSWORD, key_of, refund, tenant_file
 from tests.support.live import LiveMehet, Person
 
+RELEASE = Path(".venv/release").absolute()  # `make bench` installs 0.1.0 there.
 UNLIMITED = {"requests_per_minute": 10**8, "pending_proposals": 10**8}
 
 
@@ -30,19 +33,21 @@ class Row:
 
 class Subject:
     def __init__(self, live: Any, receiver: Receiver) -> None:
-        self.live, self.receiver = live, receiver
+        self.live, self.receiver, self.cases = live, receiver, itertools.count(1)
         agents = [{"name": "bot", "key": key_of("bench"), "kinds": ["refund"], "limits": UNLIMITED}]
         ten = [rule | {"require": {"approvals": 1}} for rule in rules()[:10]]
         file = tenant_file("bench", receiver.url, idempotent=True, agents=agents, rules=ten)
         file["connections"][0]["timeout_seconds"] = 15
+        self.file = file
         live.apply(file)
         cookies = dict(Person(live.url, "lead@example.com", PASSWORD).http.cookies)
         self.cookie = "; ".join(f"{name}={value}" for name, value in cookies.items())
         self.api = Http(live.url, {"Authorization": f"Bearer {key_of('bench')}"})
         self.lead = Http(live.url, {"Cookie": self.cookie, "X-CSRFToken": cookies["csrftoken"]})
 
-    def submit(self, customer: str = "") -> str:
-        body = refund(order_id=uuid.uuid4().hex, customer_id=customer or uuid.uuid4().hex)
+    def submit(self, customer: str = "", order: str = "") -> str:
+        ids = {"order_id": order or uuid.uuid4().hex, "customer_id": customer or uuid.uuid4().hex}
+        body = refund(reason=f"Arrived damaged, case {next(self.cases)}", **ids)
         return str(json.loads(self.api("/api/v1/proposals", body))["id"])
 
     def approve(self, proposal_id: str) -> None:
@@ -59,6 +64,11 @@ class Subject:
         proposal_id = self.submit()
         return seconds(lambda: self.deliver(proposal_id))
 
+    def cpu_seconds(self) -> float:
+        """Of the web process and the worker."""
+        stats = [Path(f"/proc/{process.pid}/stat").read_text() for process in self.live.processes]
+        return sum(int(ticks) for stat in stats for ticks in stat.split()[13:15]) / os.sysconf("SC_CLK_TCK")
+
     def sql(self, statement: str) -> list[Any]:
         with psycopg.connect(self.live.env["DATABASE_URL"], autocommit=True) as connection:
             cursor = connection.execute(statement)
@@ -73,6 +83,10 @@ class Subject:
 
 
 @contextmanager
-def running(receiver: Receiver) -> Iterator[Subject]:
-    with tempfile.TemporaryDirectory() as folder, LiveMehet(Path(folder)) as live:
-        yield Subject(live, receiver)
+def running(receiver: Receiver, *, released: bool = False) -> Iterator[Subject]:
+    with tempfile.TemporaryDirectory() as folder:
+        live = LiveMehet(Path(folder), is_empty=released)
+        if released:
+            live.program = [str(RELEASE / "bin/python"), str(RELEASE / "source/manage.py")]
+        with live:
+            yield Subject(live, receiver)

@@ -19,7 +19,8 @@ class Connection(psycopg.Connection[Any]):
 
     @classmethod
     def connect(cls, *args: Any, **kwargs: Any) -> Self:
-        self = super().connect(*args, **kwargs | {"autocommit": True})
+        kwargs["autocommit"] = True
+        self = super().connect(*args, **kwargs)
         [(process_id, source)] = self.execute(ABOUT_THE_SESSION).fetchall()
         self.is_pooled = process_id != self.info.backend_pid  # A pooler greets each client with a made-up id.
         if self.is_pooled and kwargs.get("options"):

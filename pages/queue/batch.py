@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import timedelta
 
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -11,6 +12,7 @@ from django.utils.translation import ngettext
 from approvals.models import WAITING, Decision, State, Verdict
 from approvals.tenant_config import TenantConfig
 from formats import money
+from infra.db import sql
 from tenants.models import Member
 
 NOTICE_TIME = timedelta(minutes=1)  # Beyond the undo window.
@@ -59,9 +61,11 @@ class Batch:
 def recent_batches(member: Member, config: TenantConfig) -> list[Batch]:
     """The member's last batch, and earlier ones that can still be undone. The newest comes first."""
     since = timezone.now() - timedelta(seconds=config.tenant.undo_seconds) - NOTICE_TIME
-    decisions = Decision.objects.filter(member=member, at__gt=since, batch__isnull=False).select_related("proposal")
+    recent = "member_id = %s AND at > %s AND batch IS NOT NULL"
+    decisions = sql.select(Decision, recent, member.pk, since, after="ORDER BY at DESC")
+    prefetch_related_objects(decisions, "proposal")
     by_batch: dict[object, list[Decision]] = {}
-    for decision in decisions.order_by("-at"):
+    for decision in decisions:
         by_batch.setdefault(decision.batch, []).append(decision)
     batches = [Batch(each, member, config) for each in by_batch.values()]
     return batches[:1] + [batch for batch in batches[1:] if batch.can_undo]

@@ -3,11 +3,11 @@
 import datetime
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
-from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.functional import cached_property
@@ -185,6 +185,12 @@ class Card:
 
 
 def cards_of(proposals: Sequence[Proposal], member: Member, config: TenantConfig, pace: Pace = CALM) -> list[Card]:
-    prefetch_related_objects(proposals, "decisions")
     spending = Spending(config, [each for each in proposals if each.state == State.PENDING])
-    return [Card(proposal, member, config, spending, pace) for proposal in proposals]
+    cards = [Card(proposal, member, config, spending, pace) for proposal in proposals]
+    # Django's prefetching takes a tenth of a queue's time, and most of a queue has never changed.
+    changed, decisions = [each.pk for each in proposals if each.sequence > 1], defaultdict(list)
+    for decision in Decision.objects.filter(proposal__in=changed, voided=False) if changed else ():
+        decisions[decision.proposal_id].append(decision)
+    for card in cards:
+        card.decisions = decisions[card.proposal.pk]
+    return cards

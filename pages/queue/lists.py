@@ -64,6 +64,8 @@ def page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     context: dict[str, Any] = frame(member, config, listing) | {"listing": listing, "next_cursor": next_cursor}
     if name == "queue":
         context |= _above_the_queue(listing)
+    elif not (listing.cursor or next_cursor):  # Counting would only repeat the search.
+        context["total"] = len(rows)
     else:
         context["total"] = listing.count() if listing.kind or name == "history" else context["counts"][name]
     pace = context["pace"] = pace_of(member)
@@ -102,13 +104,16 @@ def _what_the_page_lacks(
         OpenCard(card) if card.proposal.pk in opened else card for card in cards_of(proposals, member, config, pace)
     ]
     # An id that is no proposal's is a drill's, which may have been decided on another page.
-    others = drill_card.placed_drills(member).filter(pk__in=changed - {each.pk for each in proposals})
+    unknown = changed - {each.pk for each in proposals}
+    others = drill_card.placed_drills(member).filter(pk__in=unknown) if unknown else []
     made_up = [
         drill_card.card_of(each, member, config, pace)
         for each in [*others, *(each for each in drills if each.pk not in shown)]
     ]
     made_up = [drill_card.opened(card) if card.proposal.pk in opened else card for card in made_up]
-    staying = listing.proposals().filter(pk__in=shown - on_page).values_list("pk", flat=True)
+    # A row that more urgent ones have pushed off the page stays. It is still in the list.
+    gone = shown - on_page - {each.pk for each in proposals if each.is_settled and listing.name == "queue"}
+    staying = listing.proposals().filter(pk__in=gone).values_list("pk", flat=True) if gone else []
     return {
         "cards": _with_drills(cards, made_up, listing),
         "staying": {*staying, *on_page, *(drill.pk for drill in drills)},

@@ -67,7 +67,7 @@ def test_a_stand_in_uses_up_the_limits_of_the_one_who_is_away(shop):
         StandIn.objects.create(
             tenant=shop.tenant, **people, starts_at=timezone.now(), ends_at=timezone.now() + timedelta(1)
         )
-    assert [tries(shop, "60", who, order_id="A-1") for who in ("deputy", "lead")] == [302, 403]
+    assert [tries(shop, "60", who, order_id="A-1", reason=who) for who in ("deputy", "lead")] == [302, 403]
     assert [tries(shop, "100", who) for who in ("lead", "deputy")] == [302, 403]
 
 

@@ -1,10 +1,8 @@
 """What a release stored opens in today's Mehet, and its open work goes on. The release's own code makes the data."""
 
-import io
 import os
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -28,8 +26,8 @@ def program_of(commit, folder):
     archive = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("It needs the project's git history.")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=folder, check=True)
     return [sys.executable, str(folder / "manage.py")]
 
 

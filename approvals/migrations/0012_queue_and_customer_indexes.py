@@ -58,5 +58,8 @@ class Migration(migrations.Migration):
             model_name="proposal",
             index=models.Index(fields=["customer_key", "amount_minor", "created_at"], name="proposal_same_payment"),
         ),
+        migrations.AddIndex(
+            model_name="decision", index=models.Index(fields=["member", "at"], name="decision_by_member")
+        ),
         migrations.RunPython(fill_keys, migrations.RunPython.noop),
     ]
