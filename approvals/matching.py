@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 from django.db.models.lookups import Regex
 
 from approvals import row_words
-from approvals.models import State
+from approvals.models import Decision, State
 from approvals.tenant_config import TenantConfig
 from formats import money
 from formats.messages import PLACEHOLDER
@@ -103,8 +103,10 @@ def _with_text(pattern: str, typed: str, config: TenantConfig) -> Q:
         _in_stored_text(pattern, typed),
         pending & _in_json("flags", f'"message": (?:{IN_A_STRING})?{pattern}'),
         pending & _in_json("check_results", f'"text": (?:{IN_A_STRING})?{pattern}'),
-        row_words.decided(Q(member=None, by__regex=pattern)),
     ]
+    # No index can serve this condition, and with it PostgreSQL would read every row for the others too.
+    if Decision.objects.filter(by_a_rule := Q(member=None, by__regex=pattern)).exists():
+        conditions.append(row_words.decided(by_a_rule))
     # Their lines show the names of arguments and of fields inside objects.
     if kinds := [pk for pk, kind in config.kinds.items() if kind.is_tool_call or kind.line]:
         conditions.append(Q(kind__in=kinds) & _in_json("payload", rf'": \[?\{{.*{pattern}[^"]*":'))

@@ -10,7 +10,7 @@ from approvals.changes import Changes
 from approvals.matching import matching
 from approvals.models import Proposal
 from approvals.tenant_config import current_config
-from formats.folding import folded
+from formats.folding import folded, unsplit
 from formats.hidden_text import one_line
 from formats.ids import id_key
 from formats.search_terms import phrases_in
@@ -42,7 +42,7 @@ def _leaves(value: Any) -> Iterator[str]:
 
 def with_words(search_text: str, *values: Any) -> str:
     """It only grows, so that a proposal is still found by what it said before an edit."""
-    new = dict.fromkeys(f" {folded(leaf)} " for leaf in _leaves(list(values)))
+    new = dict.fromkeys(f" {unsplit(folded(leaf))} " for leaf in _leaves(list(values)))
     return search_text + "".join(words for words in new if words not in search_text)[:LONGEST_TEXT]
 
 

@@ -17,7 +17,7 @@ ROUNDS, PER_ROUND, MOST = 7, 100, 1.5
 CONDITIONS = (
     'currency == "EUR" && amount > {n}.0',
     'currency == "EUR" && customer_total_30d > {n}',
-    'agent == "bot-{n}" || payload.reason.contains("case {n}")',
+    'agent.endsWith("-{n}") || payload.reason.contains("case {n}")',
     'has(payload.customer_id) && payload.customer_id in ["C-{n}", "D-{n}"] && subject_total > 50',
 )
 

@@ -6,6 +6,8 @@ from formats.hidden_text import one_line
 APOSTROPHES = "'‘’‚‛ʼʻ′`´"
 QUOTES = '"“”„‟«»″'
 HYPHENS = "-‐‑‒–—―−"
+UNSPLIT = {"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "ı": "i"}  # Unicode does not split these into letter and accent.
+WITHOUT_STROKES = str.maketrans(UNSPLIT)
 PLAIN_MARKS = str.maketrans({mark: marks[0] for marks in (APOSTROPHES, QUOTES, HYPHENS) for mark in marks})
 
 
@@ -19,3 +21,8 @@ def folded(text: str) -> str:
 def plain(text: str) -> str:
     """Folded, and with a keyboard's apostrophes, quotes and hyphens."""
     return folded(text.translate(PLAIN_MARKS))
+
+
+def unsplit(text: str) -> str:
+    """Folded text without strokes either."""
+    return text.translate(WITHOUT_STROKES)

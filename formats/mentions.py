@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from formats.folding import PLAIN_MARKS, plain
+from formats.folding import PLAIN_MARKS, plain, unsplit
 from formats.ids import DASHES, id_key
 from formats.json_values import clean_text
 
@@ -17,7 +17,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return DASHES.sub("-", plain(clean_text(text)))
+    return DASHES.sub("-", unsplit(plain(clean_text(text))))
 
 
 class Mentions:

@@ -9,11 +9,10 @@ from collections import defaultdict
 from functools import cache, lru_cache
 from itertools import groupby
 
-from formats.folding import APOSTROPHES, HYPHENS, QUOTES, folded, plain
+from formats.folding import APOSTROPHES, HYPHENS, QUOTES, UNSPLIT, folded, plain, unsplit
 
 LAST_ALPHABET = 0x30FF  # Beyond the kana, letters have neither case nor accents.
 ACCENTS = "\u0300-\u036f"
-UNSPLIT = {"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "ı": "i"}  # Unicode does not split these into letter and accent.
 ANY_SPACE = r"(?:[ _\t\r\n\u00a0\u202f]|\\[nrt]|\\u00[aA]0)+"
 
 
@@ -64,5 +63,5 @@ def any_spelling(text: str, *, space: str = ANY_SPACE) -> str:
 
 
 def fixed_part(text: str) -> str:
-    """The longest stretch that every spelling has once it is folded. Looking for it first is many times quicker."""
-    return max(re.split(f"[^a-z0-9]|[{''.join(UNSPLIT.values())}]", plain(text)), key=len)
+    """The longest stretch that every spelling has once it is folded. An index can find it."""
+    return max(re.split("[^a-z0-9]", unsplit(plain(text))), key=len)

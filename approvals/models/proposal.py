@@ -207,6 +207,7 @@ class Proposal(TenantOwned):
                 name="proposal_usual",
             ),
             models.Index(fields=["proposer", "created_at", "id"], name="proposal_by_proposer"),
+            models.Index(fields=["kind", "created_at", "id"], name="proposal_by_kind"),
             models.Index(
                 fields=["tenant", "approved_at"], condition=Q(approved_at__isnull=False), name="proposal_approved"
             ),

@@ -13,7 +13,7 @@ def _one_of(choices: list[str], number: str) -> str:
     return f"(ARRAY{choices})[1 + ({number}) % {len(choices)}]"
 
 
-def copy(subject: Subject, original: str, count: int, **columns: str) -> None:
+def copy(subject: Subject, original: str, count: int, /, **columns: str) -> None:
     """Each of `columns` is SQL, in which `n` counts the copies."""
     own = {"id": "gen_random_uuid()", "repeat_digest": "md5(n::text)"} | columns
     listed = subject.sql("SELECT column_name FROM information_schema.columns WHERE table_name = 'approvals_proposal'")

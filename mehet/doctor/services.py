@@ -10,6 +10,7 @@ from django.utils import timezone
 from kombu.exceptions import KombuError
 from redis import RedisError
 
+from infra.db import sql
 from mehet.celery import build_app
 from mehet.doctor.finding import Finding
 from mehet.serving.migrate import connect_to_postgresql, is_behind
@@ -17,6 +18,10 @@ from tenants import heartbeat
 from tenants.models import AuditEvent
 
 LARGEST_SKEW = timedelta(seconds=2)  # Undo windows and leases are a few seconds long.
+INDEX_WORDS = (
+    "CREATE EXTENSION pg_trgm; "
+    "CREATE INDEX CONCURRENTLY proposal_words ON approvals_proposal USING gin (search_text gin_trgm_ops);"
+)
 SYNCHRONISE = "Synchronise the clock of every machine with NTP."
 
 
@@ -41,6 +46,12 @@ def database() -> Finding:
         remedy = "Check that this is the database that you mean. `mehet serve` then migrates it."
         return Finding("PROBLEM", "Database", f"{server} is empty, or of an older version.", remedy)
     return Finding("ok", "Database", f"{server}, up to date")
+
+
+def word_index() -> Iterator[Finding]:
+    if connection.vendor == "postgresql" and sql.run("SELECT to_regclass('proposal_words')", []) == [(None,)]:
+        found = "Mehet could not create the extension pg_trgm, so a search for words reads every proposal."
+        yield Finding("note", "Database", found, f"As a database administrator, run: {INDEX_WORDS}")
 
 
 def broker() -> Iterator[Finding]:

@@ -3,13 +3,14 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from mehet.doctor import outside, services
 from tenants import heartbeat
 from tenants.models import Connection
 from tests.support.live import free_port
+from tests.support.marks import on_postgres
 from tests.support.targets import Reply
 
 
@@ -85,3 +86,12 @@ def test_a_connection_that_refuses_or_whose_key_is_lost(healthy, hook):
     assert (problem.startswith("Connection acme/payouts:"), "/change/" in problem) == (True, True)
     Connection.of_all_tenants().update(encrypted_credentials="unreadable")
     assert "MEHET_SECRET_KEY" in examined()[0]
+
+
+@on_postgres
+def test_a_missing_index_of_words_comes_with_its_statement(db):
+    assert list(services.word_index()) == []
+    with connection.cursor() as cursor:
+        cursor.execute("DROP INDEX proposal_words")
+    [finding] = services.word_index()
+    assert "gin_trgm_ops" in finding.remedy

@@ -10,6 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import translation
 
+from formats.mentions import Mentions
 from tests.approvals.support import answered, decided
 from tests.approvals.test_joined_checks import BOOKING, build, checked, records  # noqa: F401
 from tests.pages.reading import ids_in, words_in
@@ -195,3 +196,10 @@ def test_a_search_makes_no_query_for_each_row(acme):
     for _ in range(6):
         acme.carry_out()
     assert queries() == few
+
+
+def test_a_name_with_a_stroke_is_found_in_either_spelling_and_so_is_its_mention(acme):
+    proposal = acme.submit(refund(reason="Paweł Søndergård rang"))
+    for typed in ("paweł søndergård", "Pawel Sondergard"):
+        assert ids_in(acme.page("history/", data={"q": typed})) == [proposal["id"]]
+    assert "pawe" not in Mentions(["Paweł Søndergård"]).erased(acme.row(proposal).search_text)

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from mehet.doctor import outside, services
 
 ALWAYS = [services.broker, outside.mail, outside.base_url]
-WITH_A_DATABASE = [services.worker, services.clock, outside.connections]
+WITH_A_DATABASE = [services.word_index, services.worker, services.clock, outside.connections]
 
 
 class Command(BaseCommand):
