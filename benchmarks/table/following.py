@@ -14,7 +14,7 @@ from websockets.asyncio.client import connect
 from benchmarks.table.load import Receiver
 from benchmarks.table.subject import Row, Subject, running
 
-COUNTS, RATE, SECONDS, STAYS_SECONDS = (25, 50, 100, 200), 5, 10, 3
+COUNTS, RATE, SECONDS, STAYS_SECONDS = (5, 10, 25, 200), 5, 10, 3
 GATHER, PAUSE, LONGEST_PAUSE = 0.06, 0.25, 5
 
 
