@@ -15,6 +15,7 @@ from approvals.models.proposal import SCHEDULED
 from approvals.paging import MOST_URGENT_FIRST, NEWEST_FIRST, OLDEST_FIRST, SOONEST_FIRST, Order
 from approvals.tenant_config import TenantConfig
 from formats import money
+from infra.db import sql
 from pages.queue_filters import QueueForm
 from pages.search import HistoryForm
 from tenants.models import Member
@@ -127,7 +128,8 @@ class Listing:
 
         rows, next_cursor = self.order.page(read(self.proposals()), self.cursor, PAGE_SIZE)
         is_first_of_queue = self.name == "queue" and not self.cursor and self.show not in ("stuck", "scheduled")
-        if is_first_of_queue and self.config.tenant.undo_seconds:
+        # Mostly none is waiting to be sent, and the query below takes long to build.
+        if is_first_of_queue and sql.exists(Proposal, "run_at > %s AND state = 'approved'", timezone.now()):
             # Undo has to outlive a reload, which is also how it works without JavaScript.
             undoable = self._filtered().filter(self._for_whom(), state=State.APPROVED, run_at__gt=timezone.now())
             window_start = timezone.now() - timedelta(seconds=self.config.tenant.undo_seconds)

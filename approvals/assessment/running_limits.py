@@ -28,8 +28,11 @@ class Approval(NamedTuple):
 
 def _counting() -> QuerySet[Decision]:
     """What failed, or was undone or withdrawn, has moved no money."""
-    standing = Decision.objects.filter(verdict=Verdict.APPROVE, voided=False, member__isnull=False)
-    return standing.filter(proposal__state__in=[State.PENDING, *COMMITTED], proposal__amount_minor__isnull=False)
+    stands = Q(voided=False, proposal__state__in=[State.PENDING, *COMMITTED])
+    of_money = Decision.objects.filter(
+        verdict=Verdict.APPROVE, member__isnull=False, proposal__amount_minor__isnull=False
+    )
+    return of_money.filter(stands | Q(is_disowned=True))
 
 
 def _approvals(decisions: QuerySet[Decision]) -> list[Approval]:
@@ -61,8 +64,10 @@ class Spending:
         capped = [pk for pk, member in self.config.members.items() if member.daily_limits]
         own = _counting().filter(Q(member__in=capped) | Q(on_behalf_of__in=capped), at__gte=midnight(self.config))
         sums: Counter[tuple[int, str]] = Counter()
-        for each in _approvals(own):
-            sums.update({(pk, each.subject[2]): each.amount_minor for pk in each.people})
+        # One that was approved again after a failure counts once.
+        once = {(pk, each.proposal_id): each for each in _approvals(own) for pk in each.people}
+        for (pk, _proposal), each in once.items():
+            sums[pk, each.subject[2]] += each.amount_minor
         return sums
 
     def on_subject(self, proposal: Proposal, *people: Member) -> int:

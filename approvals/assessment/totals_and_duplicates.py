@@ -45,10 +45,11 @@ def _sums(only: str = "") -> str:
 # Each of its two rows is a `Summary`. A customer may have thousands, so each of their parts has an index of its own.
 SUMMARIES = f"""
     SELECT {_sums(f"FILTER (WHERE {_IS_IN_TOTAL})")}, {_TWINS},
-        COUNT(*) FILTER (WHERE state = 'unknown'), COUNT(*) FILTER (WHERE state = 'rejected'), 1 AS position
+        COUNT(*) FILTER (WHERE state = 'unknown'), COUNT(*) FILTER (WHERE state = 'rejected'),
+        COUNT(*) FILTER (WHERE doubt_overruled), 1 AS position
     {OTHERS} AND subject_key = :subject AND :subject <> ''
     UNION ALL
-    SELECT total.*, twins.*, 0, 0, 2 FROM (
+    SELECT total.*, twins.*, 0, 0, 0, 2 FROM (
         SELECT {_sums()} {_OF_THE_CUSTOMER} AND state IN ('pending', {_COMMITTED_STATES}) AND created_at >= :since
             AND (state <> 'pending' OR created_at < :created_at OR (created_at = :created_at AND id < :id))
     ) AS total, (
@@ -70,6 +71,7 @@ class Summary(NamedTuple):
     named_twin: str | None  # The one that the proposal's warning names, if it still counts.
     unknown: int
     rejected: int
+    overruled: int  # Only a person's word says that they did not happen.
 
     @property
     def total(self) -> int:
@@ -108,8 +110,8 @@ class RelatedProposals:
 
     @property
     def has_siblings(self) -> bool:
-        """Whether another on its subject is pending, or may be paid."""
-        return bool(self.subject.committed_twin or self.subject.pending_twin)
+        """Whether another on its subject may count toward someone's limit."""
+        return bool(self.subject.committed_twin or self.subject.pending_twin or self.subject.overruled)
 
     def totals(self) -> Changes:
         """The subject's count for the customer too, whomever they name, so that no spelling slips under a total."""

@@ -103,4 +103,5 @@ def release_as_paid(config: TenantConfig, proposal_id: UUID, refund: ListedRefun
         change(proposal, "found", values, data={"key": key})
         update_without_event(proposal, {"look_at": next_look(proposal, config, is_final=True)})
         release_followers(proposal)
+        draw_spot_check(proposal, config)
     return True

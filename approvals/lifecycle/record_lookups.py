@@ -12,7 +12,7 @@ from approvals.changes import Changes
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
 from approvals.lifecycle.write import change, update_without_event
-from approvals.models import Proposal, State
+from approvals.models import Decision, Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import CallError, Done, Indeterminate, Outcome, Pending, Refused
 from formats.messages import Message
@@ -89,4 +89,5 @@ def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
         refusal = replace(refusal, message=Message("It was accepted, and failed later. {rest}", rest=refusal.message))
+    Decision.objects.filter(proposal=proposal, is_disowned=True).update(is_disowned=False)
     end(proposal, State.FAILED, refusal, values)

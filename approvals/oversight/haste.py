@@ -32,18 +32,17 @@ CALM = Pace()
 
 def look_start(member: Member, seen_at: datetime) -> datetime:
     """Until their last decision, the person was reading another card."""
-    since = max(seen_at, timezone.now() - MEMORY)
     later = sql.values(
-        Decision, ("at",), "member_id = %s AND at > %s", member.pk, since, after="ORDER BY at DESC LIMIT 1"
+        Decision, ("at",), "member_id = %s AND at > %s", member.pk, seen_at, after="ORDER BY at DESC LIMIT 1"
     )
     return later[0][0] if later else seen_at
 
 
 def pace_of(member: Member) -> Pace:
-    """A batch is read as a whole, so it neither adds to a run nor ends one."""
+    """A batch is read as a whole, and Slack measures no look, so they neither add to a run nor end one."""
     if not member.is_supervisor:
         return CALM
-    alone, since = "member_id = %s AND at > %s AND batch IS NULL", timezone.now() - MEMORY
+    alone, since = "member_id = %s AND at > %s AND batch IS NULL AND via = ''", timezone.now() - MEMORY
     last = sql.values(Decision, ("verdict", "looked"), alone, member.pk, since, after=f"ORDER BY at DESC LIMIT {RUN}")
     hasty = sum(verdict == Verdict.APPROVE and looked is not None and looked < TOO_FAST for verdict, looked in last)
     return Pace(True, _usual_amounts()) if hasty == RUN else CALM

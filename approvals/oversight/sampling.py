@@ -18,10 +18,10 @@ QUICK_FACTOR = 2
 
 
 def _is_quick(approval: Approval) -> bool:
-    """Nobody looked at it alone if a rule or a batch approved it."""
+    """Nobody looked at it alone if a rule or a batch approved it. In Slack, no look is measured."""
     if approval.member_id is None or approval.batch:
         return True
-    return approval.looked is not None and approval.looked < TOO_FAST
+    return approval.looked is None or approval.looked < TOO_FAST
 
 
 def probability(share: float, approvals: Sequence[Approval], recent: Sequence[Approval]) -> float:

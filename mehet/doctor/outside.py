@@ -70,6 +70,11 @@ def _test(connection: Connection) -> Finding:
         page = reverse("admin:tenants_connection_change", args=[connection.pk])
         remedy = f"Check that system, or correct its URL and credentials at {settings.BASE_URL}{page}"
         return Finding("PROBLEM", topic, translated(outcome.message), remedy)
+    if outcome.is_provisional:
+        found = (
+            f"It can be reached, but that does not show that its credentials are right. {translated(outcome.result)}"
+        )
+        return Finding("note", topic, found, "Try one of its read tools in the admin.")
     if connection.is_paused or connection.tenant.is_paused:
         return Finding("note", topic, "It answers, but its actions are paused.", "Resume them in the admin.")
     return Finding("ok", topic, translated(outcome.result))

@@ -19,7 +19,7 @@ from tenants.models import AuditEvent
 
 LARGEST_SKEW = timedelta(seconds=2)  # Undo windows and leases are a few seconds long.
 INDEX_WORDS = (
-    "CREATE EXTENSION pg_trgm; "
+    "CREATE EXTENSION IF NOT EXISTS pg_trgm; and then, by itself: "
     "CREATE INDEX CONCURRENTLY proposal_words ON approvals_proposal USING gin (search_text gin_trgm_ops);"
 )
 SYNCHRONISE = "Synchronise the clock of every machine with NTP."

@@ -12,7 +12,7 @@ from django.db.models import Q
 from agents.models import Run
 from approvals import lifecycle
 from approvals.checks.results import OF_THE_CUSTOMER
-from approvals.models import Kind, Proposal, SpotCheck
+from approvals.models import Drill, Kind, Proposal, SpotCheck
 from approvals.tenant_config import TenantConfig, current_config
 from formats.ids import id_key
 from formats.mentions import Mentions
@@ -106,6 +106,11 @@ def erase(tenant: Tenant, found: Found, *, by: str, actor: Member | None = None)
     for run in found.runs:
         traces.erase_run(run)
     AuditText.objects.filter(pk__in=found.audit_texts).delete()
+    # A drill reuses texts that three customer ids shared, and one person can have as many.
+    drills = Drill.objects.values_list("pk", "payload", "rationale", "check_results")
+    for pk, *texts in in_batches(drills):
+        if found.mentions(*texts):
+            Drill.objects.filter(pk=pk).delete()
     config = current_config(tenant.pk)
     for other in found.others:
         with transaction.atomic():

@@ -134,10 +134,12 @@ function insert(li, before = null) {
 }
 
 function add(li) {
-  if (!isOverflowing()) announce(li);
   const staying = rows().filter((other) => !leavingSince.has(other));
-  if (!staying.some((other) => isBefore(li, other))) insert(li);
-  else if (!isOverflowing()) held.set(li.dataset.proposal, li);
+  const mustWait = staying.some((other) => isBefore(li, other));
+  if (mustWait && isOverflowing()) return;
+  announce(li);
+  if (mustWait) held.set(li.dataset.proposal, li);
+  else insert(li);
 }
 
 function showCounts() {
@@ -232,6 +234,10 @@ list.addEventListener("focusout", (event) => {
   const li = rowOf(event.target);
   if (li && event.relatedTarget && !li.contains(event.relatedTarget)) unseen.delete(li);
 });
-showNew?.addEventListener("click", () => (isOverflowing() && !rows().some(hasDraft) ? location.reload() : showHeld()));
+showNew?.addEventListener("click", () => {
+  const wouldLoseWork = rows().some(hasDraft) || list.querySelector(".pick input:checked");
+  if (isOverflowing() && !wouldLoseWork) location.reload();
+  else showHeld();
+});
 clear?.addEventListener("click", () => removeDecided((li) => !li.querySelector("[data-countdown]")));
 setInterval(tick, 250);

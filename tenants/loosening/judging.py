@@ -142,9 +142,8 @@ WATCHES: dict[str, Callable[[Snapshot, Snapshot], bool]] = {
     "member": _member,
     "standin": Watch({"starts_at": lambda before, after: _later(after, before), "ends_at": _later}, deleted=never),
     "rule": _rule,
-    "check": Watch(
-        {"on_fail": lambda before, after: after != "reject"}, harmless=("ok", "message", "amounts"), created=never
-    ),
+    # A new one can take `unusual_amount` off a card, and replace the customer that totals go by.
+    "check": Watch({"on_fail": lambda before, after: after != "reject"}, harmless=("ok", "message", "amounts")),
     "kind": Watch({"is_active": now_set, "expires_in": raised}, harmless=("reject_reasons", "questions", "due_in")),
     "connection": Watch(
         {"is_paused": now_unset, "is_active": now_set, "idempotent": now_set, "read_tools": gained},
@@ -160,7 +159,8 @@ WATCHES: dict[str, Callable[[Snapshot, Snapshot], bool]] = {
         harmless=NAMES,
     ),
     "grant": Watch({"mode": lambda before, after: after == "allow"}, deleted=never),
-    **dict.fromkeys(["team", "tool", "key", "hosting", "slackchannel", "slackapp"], never),
+    **dict.fromkeys(["team", "tool", "key", "hosting", "slackchannel"], never),
+    "slackapp": Watch(created=never, deleted=never),  # Whoever has its secret can click as any linked member.
 }
 
 

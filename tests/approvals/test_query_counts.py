@@ -68,7 +68,7 @@ def test_the_queue_takes_as_many_statements_however_long_it_is(new_company, rows
     fill(company, rows)
     for _ in range(rows):
         company.approve(company.submit())
-    with statements(12):
+    with statements(13):
         assert company.page().status_code == 200
 
 

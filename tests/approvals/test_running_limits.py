@@ -101,3 +101,14 @@ def test_racing_clicks_cannot_pass_a_limit(committing, shop, order, through):
     proposals = [shop.submit(refund(f"9{number}", **order)) for number in range(6)]
     at_once(*(partial(shop.decide, "approve", each) for each in proposals))
     assert [shop.get(each)["state"] for each in proposals].count("approved") == through
+
+
+@pytest.mark.parametrize(("who", "answer"), [("lead", 403), ("colleague", 302)])
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_nobody_renews_their_own_limits_by_calling_a_payment_failed(shop, who, answer, is_retried):
+    paid = shop.carry_out(refund("100", order_id="A-1"))
+    assert shop.decide("resolve", paid, who, outcome="failed", reason="Not in the ledger").status_code == 302
+    if is_retried:
+        assert shop.decide("retry", shop.get(paid)).status_code == 302
+    assert tries(shop, "90", order_id="A-1") == answer
+    assert [tries(shop, "80") for _ in range(2)] == [302, answer]

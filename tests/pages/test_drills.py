@@ -12,6 +12,7 @@ from approvals.drills.inventing import invent
 from approvals.models import Drill, Proposal
 from approvals.tenant_config import current_config
 from formats.messages import Message
+from mehet.privacy import erasure
 from mehet.privacy.retention import apply_retention
 from pages.queue.drill_card import facade_of
 from tests.admin.pages import rows
@@ -201,3 +202,11 @@ def test_a_rate_is_shown_under_a_name_only_if_the_member_was_told_so(shop):
     assert "Every member can see your results" in shop.page().text
     shop.decide("reject", drill_for(shop), reason="No")
     assert rates("admin") == [("The team", 67), ("Lead", 100)]
+
+
+def test_an_erasure_takes_a_drill_that_reuses_the_customers_text(shop):
+    drill_for(shop)
+    Drill.of_all_tenants().update(rationale="Write to zsofia@example.com")
+    with shop.scope():
+        erasure.erase(shop.tenant, erasure.find("C-1", ["zsofia@example.com"]), by="admin")
+    assert rows(shop, Drill) == []

@@ -141,6 +141,12 @@ def test_a_change_is_told_in_the_direction_that_loosens():
 
 
 def test_what_cannot_be_judged_is_told():
-    for model, name in [("check", "holds"), ("kind", "tool"), ("tenant", "a_later_setting"), ("later_model", "x")]:
+    for model, name in [
+        ("check", "holds"),
+        ("slackapp", "encrypted_credentials"),
+        ("kind", "tool"),
+        ("tenant", "a_later_setting"),
+        ("later_model", "x"),
+    ]:
         assert loosens(model, {name: "a"}, {name: "b"}), model
     assert not loosens("rule", RULE | {"name": "a"}, RULE | {"name": "b"})
