@@ -31,6 +31,7 @@ def test_the_same_in_one_process(acme, hook):
 
 
 @pytest.mark.live
+@pytest.mark.release
 def test_an_operator_can_be_made_before_anything_else(tmp_path):
     env = {"MEHET_DATA_DIR": str(tmp_path), "DJANGO_SUPERUSER_PASSWORD": PASSWORD}
     command = [*MANAGE, "createsuperuser", "--no-input", "--email", "me@example.com"]

@@ -63,7 +63,12 @@ def configure_every_table(company):
         Hosting.objects.create(**own, agent=Agent.objects.last(), connection=llm, model_name="small")
         AlertChannel.objects.create(**own, name=name, encrypted_credentials="unreadable")
         app = SlackApp.objects.create(**own, encrypted_credentials="unreadable")
-        SlackLink.objects.create(**own, app=app, member=Member.objects.get(name="Colleague"), name=name)
+        SlackLink.objects.create(
+            **own,
+            app=app,
+            member=Member.objects.filter(is_admin=False, is_supervisor=True).order_by("name").first(),
+            name=name,
+        )
         ModelPrice.objects.create(**own, name=name, input=1, output=2)
 
 

@@ -125,6 +125,7 @@ def test_a_callback_may_not_aim_at_what_carries_out_a_refund(company, hook, spel
 
 
 @pytest.mark.live
+@pytest.mark.release
 def test_a_callback_outlives_a_kill(tmp_path, hook, inbox):
     inbox.answer = lambda request: Reply(503)
     with LiveMehet(tmp_path) as mehet:

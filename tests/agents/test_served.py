@@ -65,6 +65,7 @@ def test_a_waiting_agent_hears_of_an_expiry(new_live_tenant):
 
 
 @pytest.mark.live
+@pytest.mark.release
 def test_what_was_waiting_approved_or_between_attempts_goes_on_after_a_kill(tmp_path, hook, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with LiveMehet(tmp_path) as mehet, Mehet(mehet.url, key_of("acme")) as client, ThreadPoolExecutor() as pool:

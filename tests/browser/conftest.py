@@ -18,7 +18,7 @@ PHONE_WIDTH = 500
 @pytest.fixture(scope="package")
 def chromium():
     """Scoped to this package, because Django's ORM refuses to work while Playwright's event loop lives."""
-    path = shutil.which("chromium")
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # The first takes far less CPU.
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("The browser tests need `chromium` on PATH.")
     expect.set_options(timeout=PATIENCE_MS)
@@ -43,9 +43,9 @@ def visit(chromium, person, live):
         if message.type == "error" and not message.text.startswith(expected):
             errors.append(message.text)
 
-    def open_page(url, who="lead", *, width=1366, scheme="light", javascript=True, before=None):
+    def open_page(url, who="lead", *, width=1366, scheme="light", javascript=True, before=None, browser=chromium):
         phone = width < PHONE_WIDTH
-        context = chromium.new_context(
+        context = browser.new_context(
             viewport={"width": width, "height": 844 if phone else 768},
             color_scheme=scheme,
             java_script_enabled=javascript,

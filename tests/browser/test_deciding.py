@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.rows import click, control, press, row_of, settle, shows
+from tests.browser.rows import BETWEEN_KEYS_MS, click, control, press, row_of, settle, shows
 from tests.support.documents import PASSWORD, complaint_closure, refund
 from tests.support.live import until
 from tests.support.targets import Reply
@@ -9,7 +9,13 @@ from tests.support.targets import Reply
 def posts_of(page):
     """The last word of each address that the page posts to from now on."""
     posts = []
-    page.on("request", lambda request: request.method == "POST" and posts.append(request.url.rsplit("/", 1)[1]))
+    page.on(
+        "request",
+        # A list posts to its own address to catch up, which decides nothing.
+        lambda request: (
+            request.method == "POST" and request.url != page.url and posts.append(request.url.rsplit("/", 1)[1])
+        ),
+    )
     return posts
 
 
@@ -108,6 +114,7 @@ def test_keys_act_on_the_focused_row_and_a_held_key_counts_once(slow_shop, visit
     expect(first).to_be_focused()
 
     page.keyboard.press("j")
+    page.wait_for_timeout(BETWEEN_KEYS_MS)
     page.keyboard.down("a")
     expect(second.locator(".panel")).to_be_visible()
     settle(second)

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from mehet.demo.samples import FIRST_MESSAGES
@@ -12,6 +13,7 @@ ANSWERS = {
 }
 
 
+@pytest.mark.release
 def test_an_admin_takes_each_sample_to_its_effect_across_a_kill(visit, live):
     with samples.serving(live) as shop:
         page, addresses = visit(shop.url), {}

@@ -33,6 +33,7 @@ def test_a_hurried_supervisor_adds_a_passkey_on_a_phone_and_signs_in_with_it(vis
 
     def start_again():
         expect(page).to_have_url(history)
+        page.goto("about:blank")  # An open list would go to the sign-in page by itself.
         page.context.clear_cookies()
         page.goto(history)
 

@@ -1,12 +1,23 @@
 """Chromium has no push service here, so the test hands the service worker its message."""
 
 import json
+import shutil
+
+import pytest
 
 from tests.support.live import until
 
 
-def test_it_can_be_installed_and_its_worker_shows_a_push(shop, visit):
-    page = visit(shop.url)
+@pytest.fixture
+def whole_chromium(chromium):
+    """The headless shell shows no notifications."""
+    arguments = ["--disable-background-networking"]
+    with chromium.browser_type.launch(executable_path=shutil.which("chromium"), args=arguments) as browser:
+        yield browser
+
+
+def test_it_can_be_installed_and_its_worker_shows_a_push(shop, whole_chromium, visit):
+    page = visit(shop.url, browser=whole_chromium)
     page.context.grant_permissions(["notifications"])
     devtools, workers = page.context.new_cdp_session(page), []
     manifest = devtools.send("Page.getAppManifest")

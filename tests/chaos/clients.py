@@ -130,5 +130,5 @@ class Clients:
         admin = Person(next(self.urls), "admin@example.com", PASSWORD)
         page = admin.http.get("/admin/restored/", params={"tenant": tenant}, follow_redirects=True).text
         shown = re.findall(r'name="proposals" value="([^"]+)"', page)
-        [restore] = re.findall(r'name="restore" value="([^"]+)"', page)
+        [restore] = set(re.findall(r'name="restore" value="([^"]+)"', page))
         admin.post("/admin/restored/", restore=restore, proposals=shown, carried_out=[*carried_out], is_compared="on")

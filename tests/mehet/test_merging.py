@@ -11,6 +11,7 @@ from approvals.models import Check, Kind, Rule
 from mehet.tenantfile.reading import FileError
 from tenants.models import AppliedFile, AuditEvent, AuditText, Connection, Member, Team, Tenant
 from tests.admin.pages import one, rows, save, url
+from tests.support import migrated
 from tests.support.commands import command
 from tests.support.documents import SECRET, member, refund, tenant_file
 from tests.support.live import MANAGE
@@ -203,6 +204,7 @@ def test_a_dry_run_says_what_would_change_and_what_that_touches(new_company, tmp
 def test_a_name_that_the_terminal_cannot_show_is_no_failure(tmp_path):
     document = tenant_file("shop", "https://pay.example/", members=[]) | {"tenant": {"slug": "shop", "name": "Tölgyfa"}}
     (path := tmp_path / "tenant.yaml").write_text(yaml.safe_dump(document))
+    migrated.copy_sqlite_to(tmp_path / "mehet.sqlite3")
     env = os.environ | {
         "MEHET_DATA_DIR": str(tmp_path),
         "PYTHONIOENCODING": "ascii",

@@ -168,6 +168,7 @@ def test_sigterm_lets_an_action_finish_and_a_backup_restores_it(tmp_path, hook):
 
 @scaled
 @pytest.mark.live
+@pytest.mark.release
 def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
     on_sqlite = LiveMehet(tmp_path, DATABASE_URL="", REDIS_URL="")
     with on_sqlite:
@@ -192,6 +193,7 @@ def test_a_sqlite_installation_moves_to_postgresql(tmp_path, hook):
 
 @scaled
 @pytest.mark.live
+@pytest.mark.release
 def test_web_processes_start_together_behind_nginx_and_share_their_pushes(tmp_path, hook):
     if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("It needs nginx.")
