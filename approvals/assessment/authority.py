@@ -69,8 +69,11 @@ class Authority:
             return False
         return not holder.reaches(amount + self.spending.on_subject(self.proposal, member, holder), currency)
 
+    def left_today(self, member: Member) -> int | None:
+        return self.spending.left_today(member, self.proposal.currency, besides=self.proposal.pk)
+
     def _is_over_today(self, member: Member) -> bool:
-        left = self.spending.left_today(member, self.proposal.currency)
+        left = self.left_today(member)
         return left is not None and (self.proposal.amount_minor or 0) > left
 
     def _holders_in_reach(self, member: Member) -> list[Member]:
@@ -112,7 +115,7 @@ class Authority:
     def _why_it_adds_up(self, member: Member, holder: Member) -> str:
         currency = self.proposal.currency
         if spent := next(filter(self._is_over_today, (member, holder)), None):
-            left = money.display_minor(self.spending.left_today(spent, currency) or 0, currency)
+            left = money.display_minor(self.left_today(spent) or 0, currency)
             if spent == member:
                 return _("This is above the %s that is left of your daily limit.") % left
             return _("This is above the %(left)s that is left of the daily limit of %(name)s.") % {

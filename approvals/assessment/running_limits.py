@@ -1,6 +1,6 @@
 """What members have approved already, for the limits that add up: on one subject, and in the tenant's day."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -60,15 +60,15 @@ class Spending:
         return _approvals(recent.filter(proposal__subject_key__in=self.subjects))
 
     @cached_property
-    def _today(self) -> Counter[tuple[int, str]]:
+    def _today(self) -> dict[tuple[int, str], dict[UUID, int]]:
+        """Amounts by member, currency and proposal, so one that was approved again after a failure counts once."""
         capped = [pk for pk, member in self.config.members.items() if member.daily_limits]
         own = _counting().filter(Q(member__in=capped) | Q(on_behalf_of__in=capped), at__gte=midnight(self.config))
-        sums: Counter[tuple[int, str]] = Counter()
-        # One that was approved again after a failure counts once.
-        once = {(pk, each.proposal_id): each for each in _approvals(own) for pk in each.people}
-        for (pk, _proposal), each in once.items():
-            sums[pk, each.subject[2]] += each.amount_minor
-        return sums
+        amounts: dict[tuple[int, str], dict[UUID, int]] = defaultdict(dict)
+        for each in _approvals(own):
+            for pk in each.people:
+                amounts[pk, each.subject[2]][each.proposal_id] = each.amount_minor
+        return amounts
 
     def on_subject(self, proposal: Proposal, *people: Member) -> int:
         """What these have approved on its subject besides it. One that both had a hand in counts once."""
@@ -76,8 +76,9 @@ class Spending:
         others = (each for each in self._on_subjects if each.subject == subject and each.proposal_id != proposal.pk)
         return sum({each.proposal_id: each.amount_minor for each in others if each.people & ids}.values())
 
-    def left_today(self, member: Member, currency: str) -> int | None:
+    def left_today(self, member: Member, currency: str, *, besides: UUID | None = None) -> int | None:
         """None where the member has no daily limit."""
         if currency not in member.daily_limits:
             return None
-        return max(money.to_minor(member.daily_limits[currency], currency) - self._today[member.pk, currency], 0)
+        spent = sum(amount for pk, amount in self._today[member.pk, currency].items() if pk != besides)
+        return max(money.to_minor(member.daily_limits[currency], currency) - spent, 0)

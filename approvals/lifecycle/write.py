@@ -71,6 +71,7 @@ def _tell_pages(proposal: Proposal) -> None:
     hint = {
         "state": str(proposal.state),
         "audience": proposal.audience,
+        "isUndoable": bool(proposal.state == State.APPROVED and proposal.run_at and proposal.run_at > timezone.now()),
         "needsAttention": proposal.needs_attention,
         "positions": {order.field: order.cursor(proposal) for order in (MOST_URGENT_FIRST, OLDEST_FIRST)},
     }

@@ -11,6 +11,7 @@ from django.core.mail import get_connection
 from django.urls import reverse
 from django_scopes import scope
 
+from connectors.network.client import tls_context
 from connectors.outcomes import Done
 from formats.messages import translated
 from infra import encryption
@@ -43,7 +44,7 @@ def base_url() -> Iterator[Finding]:
         yield Finding("note", "Base URL", "Only this machine can open Mehet.", "Set MEHET_BASE_URL to let others in.")
         return
     try:
-        response = httpx2.get(url + page, timeout=TIMEOUT_SECONDS, trust_env=False)
+        response = httpx2.get(url + page, timeout=TIMEOUT_SECONDS, trust_env=False, verify=tls_context())
     except httpx2.HTTPError as error:
         remedy = "Check MEHET_BASE_URL and its certificate, and that `mehet serve` and the proxy are running."
         yield Finding("PROBLEM", "Base URL", f"{url} cannot be reached from here: {error!r}", remedy)

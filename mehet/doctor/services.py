@@ -13,13 +13,13 @@ from redis import RedisError
 from infra.db import sql
 from mehet.celery import build_app
 from mehet.doctor.finding import Finding
-from mehet.serving.migrate import connect_to_postgresql, is_behind
+from mehet.serving.migrate import connect_to_postgresql, is_ahead, is_behind
 from tenants import heartbeat
 from tenants.models import AuditEvent
 
 LARGEST_SKEW = timedelta(seconds=2)  # Undo windows and leases are a few seconds long.
 INDEX_WORDS = (
-    "CREATE EXTENSION IF NOT EXISTS pg_trgm; and then, by itself: "
+    "CREATE EXTENSION IF NOT EXISTS pg_trgm; DROP INDEX IF EXISTS proposal_words; and then, by itself: "
     "CREATE INDEX CONCURRENTLY proposal_words ON approvals_proposal USING gin (search_text gin_trgm_ops);"
 )
 SYNCHRONISE = "Synchronise the clock of every machine with NTP."
@@ -37,11 +37,14 @@ def _server() -> str:
 
 def database() -> Finding:
     try:
-        server, is_old = _server(), is_behind()
+        server, is_old, is_newer = _server(), is_behind(), is_ahead()
     except DatabaseError as error:
         is_sqlite = connection.vendor == "sqlite"
         remedy = "Check MEHET_DATA_DIR." if is_sqlite else "Check DATABASE_URL, and that the primary server is running."
         return Finding("PROBLEM", "Database", str(error), remedy)
+    if is_newer:
+        remedy = "Install that version here too, or restore the backup from before the upgrade."
+        return Finding("PROBLEM", "Database", f"{server} was migrated by a newer version of Mehet.", remedy)
     if is_old:
         remedy = "Check that this is the database that you mean. `mehet serve` then migrates it."
         return Finding("PROBLEM", "Database", f"{server} is empty, or of an older version.", remedy)
@@ -49,8 +52,10 @@ def database() -> Finding:
 
 
 def word_index() -> Iterator[Finding]:
-    if connection.vendor == "postgresql" and sql.run("SELECT to_regclass('proposal_words')", []) == [(None,)]:
-        found = "Mehet could not create the extension pg_trgm, so a search for words reads every proposal."
+    # An interrupted CREATE INDEX CONCURRENTLY leaves an index that is not valid.
+    valid = "SELECT 1 FROM pg_index WHERE indexrelid = to_regclass('proposal_words') AND indisvalid"
+    if connection.vendor == "postgresql" and not sql.run(valid, []):
+        found = "The index of words, which needs the extension pg_trgm, is missing. A search reads every proposal."
         yield Finding("note", "Database", found, f"As a database administrator, run: {INDEX_WORDS}")
 
 

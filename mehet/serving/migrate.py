@@ -45,6 +45,13 @@ def is_behind() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+def is_ahead() -> bool:
+    """Whether a newer version has migrated the database."""
+    loader = MigrationExecutor(connection).loader
+    known = {*loader.disk_migrations, *(key for each in loader.disk_migrations.values() for key in each.replaces)}
+    return any(app in loader.migrated_apps and (app, name) not in known for app, name in loader.applied_migrations)
+
+
 def require_migrated() -> None:
     """For commands that work on what is there."""
     if is_behind():

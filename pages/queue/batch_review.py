@@ -94,7 +94,7 @@ class Review:
             return ""
         if card.holder is None:
             return str(card.authority.refusal_for(card.member))
-        left = card.authority.spending.left_today(card.member, proposal.currency)
+        left = card.authority.left_today(card.member)
         taken = sum(
             each.proposal.amount_minor or 0 for each in self.cards if each.proposal.currency == proposal.currency
         )

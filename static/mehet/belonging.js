@@ -8,9 +8,10 @@ function isInRange(position) {
   return !position || ((!after || isBefore(after, position)) && (!upTo || !isBefore(upTo, position)));
 }
 
-export function belongsOnPage({ state, audience, needsAttention, positions }) {
+export function belongsOnPage({ state, audience, isUndoable, needsAttention, positions }) {
   if (needsAttention) return true; // Its count is on every page, and must not wait.
   const { holds, mark, order } = list.dataset;
   const isForMe = !mark || audience === "*" || audience.includes(mark);
+  if (isUndoable && holds === "pending") return isForMe; // The queue also shows what can still be undone.
   return (holds === "all" || holds === state) && isForMe && isInRange(positions[order]);
 }

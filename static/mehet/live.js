@@ -52,6 +52,7 @@ export async function catchUp(id) {
     fetchedAt = askedAt;
     changed.clear();
     await request.catch(() => setState("offline"));
+    wanted ||= knownIds().some((id) => changed.has(id)); // A new row may have changed again while it was on its way.
     await pause(Math.min(PAUSE_MS + 2 * (performance.now() - askedAt), POLL_MS.offline)); // A busy server is asked less.
   }
   fetching = false;
@@ -66,6 +67,7 @@ function hearOfChanges(hints) {
   // A search can be slow, so only the regular poll repeats it for rows that are not shown.
   const onlyKnown = list.dataset.single || "searched" in list.dataset;
   for (const [id, hint] of Object.entries(hints)) {
+    changed.add(id);
     if (known.has(id) || (!onlyKnown && belongsOnPage(hint) && !isOverflowing())) catchUp(id);
     else hasStaleTotals = !onlyKnown;
   }

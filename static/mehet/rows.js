@@ -20,6 +20,7 @@ const unseen = new WeakSet(); // Rows that got a new version while they had the 
 const leavingSince = new WeakMap();
 let movedAt = -Infinity;
 let pointerInside = false;
+let hasGap = false; // Rows were left out above those that are shown.
 
 export const rows = () => [...list.children];
 export const rowOf = (element) => element?.closest?.("#rows > li");
@@ -148,8 +149,9 @@ function showCounts() {
   // A tab in the background shows only its title.
   const waiting = document.getElementById("count-queue").textContent;
   document.title = waiting === "0" ? title : `(${waiting}) ${title}`;
-  showNew.hidden = !held.size;
-  showNew.textContent = showNew.dataset.text.replace("#", isOverflowing() ? `${MOST_HELD}+` : held.size);
+  const { text, reload } = showNew.dataset;
+  showNew.hidden = !held.size && !hasGap;
+  showNew.textContent = held.size ? text.replace("#", isOverflowing() ? `${MOST_HELD}+` : held.size) : reload;
   clear.hidden = !rows().some((li) => leavingSince.has(li));
 }
 
@@ -207,6 +209,7 @@ function removeDecided(mayGo) {
 
 export function showHeld() {
   const shown = [...held.values()];
+  hasGap ||= isOverflowing();
   noticingMoves(() => {
     for (const li of shown) insert(li, rows().find((other) => isBefore(li, other)));
   });
@@ -236,7 +239,7 @@ list.addEventListener("focusout", (event) => {
 });
 showNew?.addEventListener("click", () => {
   const wouldLoseWork = rows().some(hasDraft) || list.querySelector(".pick input:checked");
-  if (isOverflowing() && !wouldLoseWork) location.reload();
+  if (!held.size || (isOverflowing() && !wouldLoseWork)) location.reload();
   else showHeld();
 });
 clear?.addEventListener("click", () => removeDecided((li) => !li.querySelector("[data-countdown]")));

@@ -47,6 +47,8 @@ MOVES = {
 }
 COMMITTED = ("approved", "executing", "executed", "unknown")
 LIVE = ("pending", "approved", "executing", "unknown", "failed")
+USUAL_LIVES = 12
+LIVES = int(os.environ.get("LIVES", USUAL_LIVES))
 LIMITS = {"lead": 1000, "colleague": 1000, "junior": 100}
 LARGE = 100
 
@@ -366,9 +368,9 @@ def test_the_promises_hold_whatever_happens_in_whatever_order(new_company, idemp
     run_state_machine_as_test(
         lambda: Life(company, idempotent=idempotent),
         settings=settings(
-            max_examples=int(os.environ.get("LIVES", 12)),
+            max_examples=LIVES,
             stateful_step_count=25,
-            derandomize="LIVES" not in os.environ,  # A long run takes new walks each time.
+            derandomize=LIVES <= USUAL_LIVES,  # A long run takes new walks each time.
             database=None,
             deadline=None,
             suppress_health_check=list(HealthCheck),

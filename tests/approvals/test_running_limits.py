@@ -112,3 +112,12 @@ def test_nobody_renews_their_own_limits_by_calling_a_payment_failed(shop, who, a
         assert shop.decide("retry", shop.get(paid)).status_code == 302
     assert tries(shop, "90", order_id="A-1") == answer
     assert [tries(shop, "80") for _ in range(2)] == [302, answer]
+
+
+def test_a_payment_that_its_approver_calls_failed_does_not_block_its_own_retry(shop):
+    assert tries(shop, "100") == 302
+    paid = shop.carry_out(refund("100"))
+    shop.decide("resolve", paid, outcome="failed", reason="Not in the ledger")
+    shop.decide("retry", shop.get(paid))
+    assert shop.decide("approve", shop.get(paid)).status_code == 302
+    assert [tries(shop, "51"), tries(shop, "50")] == [403, 302]

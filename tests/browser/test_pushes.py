@@ -1,6 +1,8 @@
+import re
+
 from playwright.sync_api import expect
 
-from tests.browser.rows import click, press, row_of, shows
+from tests.browser.rows import BETWEEN_KEYS_MS, click, press, row_of, shows
 from tests.support.documents import member, refund, tenant_file, unique
 
 
@@ -102,6 +104,7 @@ def test_a_page_asks_at_once_only_for_what_may_belong_on_it(shop, visit):
     page.evaluate("Object.assign(document.getElementById('pager').dataset, { after: '2', upTo: '5' })")
     hint = {"state": "pending", "audience": "*", "needsAttention": False, "positions": {"due_at": "3"}}
     others = [{}, {"audience": f",0,{mine}"}, {"state": "failed", "needsAttention": True}]
+    others += [{"state": "approved", "isUndoable": True, "positions": {"due_at": "6"}}]
     others += [
         {"audience": ",0,"},
         {"state": "executed"},
@@ -109,9 +112,31 @@ def test_a_page_asks_at_once_only_for_what_may_belong_on_it(shop, visit):
         {"positions": {"due_at": "1"}},
     ]
     assert page.evaluate(f"(hints) => Promise.all(hints.map({belongs}))", [hint | each for each in others]) == [
-        *[True] * 3,
+        *[True] * 4,
         *[False] * 4,
     ]
+
+
+def test_a_row_that_changes_on_its_way_to_the_page_is_fetched_again(shop, visit):
+    frames, made = [], []
+    page = visit(
+        shop.url,
+        before=lambda page: page.on("websocket", lambda ws: ws.on("framereceived", lambda f: frames.append(f))),
+    )
+
+    def withdraw_before_the_answer(route):
+        answer = route.fetch()
+        if made and (proposal := made[0])["id"] in answer.text():
+            made.clear()
+            shop.api.post(f"/proposals/{proposal['id']}/withdraw").raise_for_status()
+            while not any("withdrawn" in frame for frame in frames):
+                page.wait_for_timeout(20)
+        route.fulfill(response=answer)
+
+    page.route(page.url, withdraw_before_the_answer)
+    page.locator("#rows").dispatch_event("pointerenter")  # So that the row stays.
+    made.append(proposal := shop.submit())
+    shows(row_of(page, proposal), "withdrawn")
 
 
 def test_a_change_elsewhere_still_reaches_the_counts(shop, visit):
@@ -124,9 +149,12 @@ def test_an_open_history_keeps_its_address_short_and_its_new_rows_few(shop, visi
     shop.submit()
     page = visit(f"{shop.url}history/")
     posts = fetches_of(page)
-    for _ in range(3):
-        last = [shop.submit() for _ in range(40)][-1]
+    for _ in range(120):
+        shop.submit()
     expect(page.locator("#show-new")).to_have_text("100+ new")
     assert {request.url for request in posts} == {page.url}
-    page.locator("#show-new").click()
+    page.keyboard.type("jk", delay=BETWEEN_KEYS_MS)  # It shows the hundred, and leaves the later ones out.
+    last = shop.submit()
+    page.get_by_role("button", name=re.compile(r"^\d+ new$")).click()
+    page.get_by_role("button", name="Reload to see more").click()
     expect(page.locator("[data-proposal]").first).to_have_attribute("data-proposal", last["id"])

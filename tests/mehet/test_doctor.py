@@ -4,6 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from mehet.doctor import outside, services
@@ -58,6 +59,12 @@ def test_a_database_that_is_away_or_old(healthy, monkeypatch):
     assert problem.startswith("Database: connection refused Check ")
 
 
+def test_a_database_of_a_newer_version(healthy):
+    MigrationRecorder(connection).record_applied("approvals", "9999_later")
+    [problem] = examined()
+    assert "migrated by a newer version" in problem
+
+
 def test_a_clock_that_is_wrong(healthy, monkeypatch):
     earlier = timezone.now() - timedelta(minutes=5)
     monkeypatch.setattr(timezone, "now", lambda: earlier)
@@ -89,9 +96,16 @@ def test_a_connection_that_refuses_or_whose_key_is_lost(healthy, hook):
 
 
 @on_postgres
-def test_a_missing_index_of_words_comes_with_its_statement(db):
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DROP INDEX proposal_words",
+        "UPDATE pg_index SET indisvalid = FALSE WHERE indexrelid = 'proposal_words'::regclass",
+    ],
+)
+def test_a_missing_index_of_words_comes_with_its_statement(db, statement):
     assert list(services.word_index()) == []
     with connection.cursor() as cursor:
-        cursor.execute("DROP INDEX proposal_words")
+        cursor.execute(statement)
     [finding] = services.word_index()
     assert "gin_trgm_ops" in finding.remedy
