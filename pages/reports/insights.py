@@ -135,7 +135,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     context = frame(member, config) | {"tab": "insights", "form": form}
     if not form.is_valid():
         return render(request, "pages/reports/insights.html", context, status=400)
-    proposals, decisions = Proposal.objects.all(), Decision.objects.filter(at__gte=form.since, voided=False)
+    proposals, decisions = Proposal.objects.all(), Decision.objects.filter(at__gte=form.since, voided=False).order_by()
     if form.agent_id:
         proposals, decisions = (
             proposals.filter(proposer=form.agent_id),
