@@ -79,7 +79,7 @@ $(OIDC_PROVIDER): | .venv/tests
 .venv/release/installed: | .venv/tests
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	mkdir -p $(@D)/source && git archive $(RELEASE) | tar x -C $(@D)/source
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python -r $(@D)/source/requirements.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python -r $(@D)/source/requirements.txt -e $(@D)/source
 	touch $@
 
 .venv/frameworks/installed: examples/frameworks/requirements.txt

@@ -14,15 +14,13 @@ from infra.db import sql
 MOST_OUTDATED = 100  # For one change, the most urgent first. Any other is reassessed when someone decides it.
 ALL = 2**31 - 1
 # `state || ''` rules out the indexes of all waiting proposals, as `tenant_id + 0` does the tenant's.
-OUTDATE = """
-    UPDATE approvals_proposal SET is_outdated = TRUE WHERE id IN (WITH concerned AS MATERIALIZED (
-        SELECT id {others} AND NOT is_outdated
-            AND ((subject_key = :subject AND :subject <> '') OR (customer_key = :customer AND :customer <> ''))
-            AND (state || '' = 'pending' OR (state || '' = 'approved' AND :is_alarming))
-            AND (:concerns_all OR (created_at, id) < (:created_at, :id)
-                OR (flags = '[]' AND (subject_key = :subject OR amount_minor = :amount)))
-        ORDER BY due_at LIMIT :most {lock}
-    ) SELECT id FROM concerned)
+CONCERNED = """
+    SELECT id {others} AND NOT is_outdated
+        AND ((subject_key = :subject AND :subject <> '') OR (customer_key = :customer AND :customer <> ''))
+        AND (state || '' = 'pending' OR (state || '' = 'approved' AND :is_alarming))
+        AND (:concerns_all OR (created_at, id) < (:created_at, :id)
+            OR (flags = '[]' AND (subject_key = :subject OR amount_minor = :amount)))
+    ORDER BY due_at LIMIT :most {lock}
 """
 
 
@@ -37,7 +35,9 @@ def outdating_at_the_end() -> Iterator[None]:
         yield
         lock = "FOR NO KEY UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
         for parameters in _noted.get():
-            sql.run_named(OUTDATE.format(others=OTHERS, lock=lock), parameters)
+            # In two steps, since a join that was planned for a young table goes on reading every row.
+            if found := sql.run_named(CONCERNED.format(others=OTHERS, lock=lock), parameters):
+                Proposal.objects.filter(pk__in=[pk for (pk,) in found]).update(is_outdated=True)
     finally:
         _noted.reset(token)
 

@@ -78,10 +78,13 @@ def with_same_idempotency_key(new: Proposal) -> Proposal | None:
 
 def possible_repeats(new: Proposal) -> list[Proposal]:
     """The proposer's unsettled proposals that have the same payload, or a changed one on the same subject."""
-    unsettled = "SELECT id FROM approvals_proposal WHERE proposer_id = %s AND settled_at IS NULL"
+    unsettled = f"SELECT id FROM approvals_proposal WHERE {sql.OWN} AND proposer_id = %s AND settled_at IS NULL"  # noqa: S608
     edited = f"{unsettled} AND original_payload IS NOT NULL AND subject = %s"
     revised = f"{unsettled} AND is_revised AND subject = %s"
-    near = f"{unsettled} AND repeat_digest = %s UNION ALL {edited} UNION ALL {revised}"
-    # Without MATERIALIZED, a plan made for a young table runs the subquery again for each row.
-    condition = f"id IN (WITH near AS MATERIALIZED ({near}) SELECT id FROM near)"  # noqa: S608
-    return sql.select(Proposal, condition, new.proposer_id, new.repeat_digest, *[new.proposer_id, new.subject] * 2)
+    near, own = (
+        f"{unsettled} AND repeat_digest = %s UNION ALL {edited} UNION ALL {revised}",
+        (new.tenant_id, new.proposer_id),
+    )
+    # In two steps, since a join that was planned for a young table goes on reading every row.
+    found = sql.run(near, [*own, new.repeat_digest, *(*own, new.subject) * 2])
+    return list(Proposal.objects.filter(pk__in=[pk for (pk,) in found])) if found else []

@@ -87,6 +87,6 @@ def running(receiver: Receiver, *, released: bool = False) -> Iterator[Subject]:
     with tempfile.TemporaryDirectory() as folder:
         live = LiveMehet(Path(folder), is_empty=released)
         if released:
-            live.program = [str(RELEASE / "bin/python"), str(RELEASE / "source/manage.py")]
+            live.program = [str(RELEASE / "bin/mehet")]
         with live:
             yield Subject(live, receiver)

@@ -6,10 +6,11 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.models import COMMITTED, Decision, Proposal, Verdict
+from approvals.models import Decision, Proposal, Verdict
 from formats import money
 from formats.hidden_text import one_line
 from formats.messages import translated
+from pages.queue import queries
 
 MOST_COUNTED = 1000
 LONGEST_REASON = 120
@@ -28,14 +29,17 @@ def _approved(count: int, sums: str, *, is_refund: bool) -> str:
     return f"{said}, {_('%s in all') % sums}." if sums else f"{said}."
 
 
+def _last_rejection(proposal: Proposal) -> Decision | None:
+    others = Proposal.objects.filter(customer_key=proposal.customer_key, family=proposal.family).exclude(pk=proposal.pk)
+    return Decision.objects.filter(proposal__in=others, verdict=Verdict.REJECT).order_by("at").last()
+
+
 def past_of(proposal: Proposal) -> str:
     if not proposal.customer_key:
         return ""
-    others = Proposal.objects.filter(customer_key=proposal.customer_key, family=proposal.family).exclude(pk=proposal.pk)
-    approved = others.filter(state__in=COMMITTED).order_by("-created_at")
-    amounts = list(approved.values_list("amount_minor", "currency")[:MOST_COUNTED])
+    amounts = queries.approved_for_customer(proposal, MOST_COUNTED)
     said = _approved(len(amounts), money.display_sums(amounts), is_refund=proposal.family == "refund")
-    if last := Decision.objects.filter(proposal__in=others, verdict=Verdict.REJECT).order_by("at").last():
+    if queries.customer_has_rejected(proposal) and (last := _last_rejection(proposal)):
         reason = Truncator(one_line(translated(last.reason))).chars(LONGEST_REASON)
         rejection = {"day": date_format(timezone.localtime(last.at), _("j M Y")), "reason": reason}
         said += " " + _("The last rejection was on %(day)s: “%(reason)s”") % rejection

@@ -19,6 +19,7 @@ from approvals.models import Proposal, State
 from formats import money
 from formats.durations import span_of
 from formats.hidden_text import has_hidden
+from pages.queue import queries
 from pages.queue.approvers import Approvers
 from pages.queue.card import Card
 from pages.queue.case import Case
@@ -188,6 +189,8 @@ class Panel:
     @property
     def related(self) -> list[tuple[str, Card]]:
         proposal, card = self.proposal, self.card
+        if not (proposal.after_id or proposal.trace_id or queries.has_followers(proposal)):
+            return []
         near = (
             Q(after=proposal) | Q(pk=proposal.after_id) | (Q(trace_id=proposal.trace_id) if proposal.trace_id else Q())
         )
@@ -233,4 +236,5 @@ class OpenCard(Card):
         self, card: Card, form: str = "", typed: Mapping[str, str] | None = None, refusal: Refusal | None = None
     ) -> None:
         super().__init__(card.proposal, card.member, card.config, card.spending, card.pace)
+        self.decisions = card.decisions
         self.panel = Panel(self, form, typed, refusal)

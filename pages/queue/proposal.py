@@ -13,7 +13,7 @@ from approvals.oversight.haste import pace_of
 from approvals.tenant_config import config_of
 from pages.access import is_htmx, member_view
 from pages.frame import frame
-from pages.queue import drill_card
+from pages.queue import drill_card, queries
 from pages.queue.address import queue_came_from
 from pages.queue.card import cards_of
 from pages.queue.panel import OpenCard
@@ -24,7 +24,7 @@ from tenants.models import Member
 @member_view
 def page(request: HttpRequest, member: Member, proposal_id: UUID) -> HttpResponse:
     form = request.GET.get("form", "")
-    if proposal := Proposal.objects.filter(pk=proposal_id).first():
+    if proposal := queries.by_id(proposal_id):
         return show(request, member, proposal, with_panel=True, form=form)
     drill = get_object_or_404(drill_card.placed_drills(member), pk=proposal_id)
     return show(request, member, drill, with_panel=True, form=form)

@@ -1,9 +1,9 @@
 """A card as the ready texts of its row. A queue has fifty rows, and a template is slow at working things out."""
 
+import html
 from functools import cache
 from typing import Any
 
-from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 from django.utils.translation import get_language
@@ -28,18 +28,20 @@ def _labels(language: str) -> dict[str, str]:
         "review": _("Review"),
         "details": _("Details"),
         "close": _("Close"),
+        "claim": _("The agent’s word; not checked"),
         "select": _("Select: %(line)s"),
     }
 
 
 def _part(part: Part) -> str:
+    text = html.escape(part.text)
     if part.role == "claim":
-        return format_html('<bdi class="claim" title="{}">{}</bdi>', _("The agent’s word; not checked"), part.text)
-    return part.text if part.role == "words" else format_html('<bdi class="{}">{}</bdi>', part.role, part.text)
+        return f'<bdi class="claim" title="{html.escape(_labels(get_language())["claim"])}">{text}</bdi>'
+    return text if part.role == "words" else f'<bdi class="{part.role}">{text}</bdi>'
 
 
 def marked_up(line: Line) -> SafeString:
-    return format_html_join("", "{}", ([_part(part)] for part in line.parts))
+    return mark_safe("".join(map(_part, line.parts)))  # noqa: S308  # Each part escapes its text.
 
 
 def _button(card: Card) -> str:
