@@ -1,6 +1,7 @@
 """A card as the ready texts of its row. A queue has fifty rows, and a template is slow at working things out."""
 
 import html
+import re
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from pages.queue.card import Card
 from pages.queue.chips import chips_of
 
 LONGEST_REASON = 300
+SHORT_ID = re.compile(r"(?=.*-)\S{1,16}")  # A browser would break it after its dash.
 
 
 @cache
@@ -37,7 +39,9 @@ def _part(part: Part) -> str:
     text = html.escape(part.text)
     if part.role == "claim":
         return f'<bdi class="claim" title="{html.escape(_labels(get_language())["claim"])}">{text}</bdi>'
-    return text if part.role == "words" else f'<bdi class="{part.role}">{text}</bdi>'
+    if part.role == "words":
+        return text
+    return f'<bdi class="{part.role}{" whole" if SHORT_ID.fullmatch(part.text) else ""}">{text}</bdi>'
 
 
 def marked_up(line: Line) -> SafeString:

@@ -211,3 +211,9 @@ def test_the_heading_shows_a_name_as_it_was_typed(acme, boss):
     with acme.scope():
         team = Team.objects.create(tenant=acme.tenant, name="<i>R&D</i>")
     assert trail(boss.get(url(team)))[-1] == trail(boss.get(url(team, "delete")))[-2] == "<i>R&D</i>"
+
+
+def test_an_empty_list_offers_only_what_can_be_done(acme, boss):
+    links, teams = (boss.get(f"/admin/{path}").text for path in ("alerts/slacklink/", "tenants/team/?q=nothing"))
+    assert ("There are none yet" in links, "Add Slack link" in links) == (True, False)
+    assert ("Reset filters" in teams, "Add team" in teams) == (True, True)
