@@ -128,7 +128,10 @@ class Clients:
     def release(self, tenant, *, carried_out):
         """What an admin does after a restore."""
         admin = Person(next(self.urls), "admin@example.com", PASSWORD)
-        page = admin.http.get("/admin/restored/", params={"tenant": tenant}, follow_redirects=True).text
-        shown = re.findall(r'name="proposals" value="([^"]+)"', page)
-        [restore] = set(re.findall(r'name="restore" value="([^"]+)"', page))
-        admin.post("/admin/restored/", restore=restore, proposals=shown, carried_out=[*carried_out], is_compared="on")
+        while True:
+            page = admin.http.get("/admin/restored/", params={"tenant": tenant}, follow_redirects=True).text
+            if not (shown := re.findall(r'name="proposals" value="([^"]+)"', page)):
+                return
+            [restore] = set(re.findall(r'name="restore" value="([^"]+)"', page))
+            paid = [pk for pk in shown if pk in carried_out]
+            admin.post("/admin/restored/", restore=restore, proposals=shown, carried_out=paid, is_compared="on")

@@ -19,6 +19,7 @@ REFUSAL_SECONDS = 15
 RETURN_SECONDS = 8
 LONG_OUTAGE_SECONDS = 18
 CATCH_SECONDS = 3
+VOIDING_SECONDS = 240  # For the few thousand that a run of 20,000 leaves open.
 QUIET_SECONDS = 2  # Several sweeps, in which something that must not be paid would be.
 # The lease, and the back-off of an action that was in trouble before.
 TAKEOVER_SECONDS = LEASE_SECONDS + 60
@@ -253,7 +254,13 @@ class Faults:
         for case in (first, follower):
             self.clients.click(case, self.clients.read(case), SUPERVISORS[1], "approve")
         time.sleep(QUIET_SECONDS)
-        was_open = all(self.clients.read(case)["state"] == "pending" for case in (first, follower))
+
+        def are_open():
+            return all(self.clients.read(case)["state"] == "pending" for case in (first, follower))
+
+        # All are on hold at once, but the sweep voids their approvals one by one, and these are the last.
+        self._time_until("what is on hold has lost its approvals", are_open, VOIDING_SECONDS)
+        was_open = are_open()
         paid = {effect.proposal_id for effect in self.deployment.targets[PLAIN].ledger}
         self.clients.release("prompt", carried_out=paid & (first.ids | follower.ids))
         return was_open

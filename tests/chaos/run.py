@@ -13,7 +13,7 @@ from tests.chaos.deployment import UNDO_SECONDS, Deployment
 from tests.chaos.traffic import Traffic
 from tests.support.live import until
 
-TRAFFIC_SECONDS = 300
+TRAFFIC_SECONDS = 300  # For each 2,000 proposals of the run.
 # A lease, and the back-off of an action that has met several faults in a row.
 SETTLING_SECONDS = 120
 
@@ -53,13 +53,14 @@ class Run:
         clients = Clients(list(self.deployment.urls.values()))
         traffic = Traffic(clients, self.seed, self.breaches)
         strikes = faults.Faults(self.deployment, clients, random.Random(f"{self.seed} faults"), self.breaches)
+        patience = TRAFFIC_SECONDS * max(self.proposals / 2000, 1)
         for place, (name, offset) in enumerate(self.schedule):
             traffic.allow(self.proposals * (place + 1) // len(self.schedule))
             due = int(self.proposals * (place + offset) / len(self.schedule))
-            until(lambda due=due: traffic.started >= due, TRAFFIC_SECONDS)
+            until(lambda due=due: traffic.started >= due, patience)
             self._say(f"{name.replace('_', ' ')}, at proposal {traffic.started}")
             self.struck[name] += getattr(strikes, name)()
-        until(lambda: traffic.finished == self.proposals, TRAFFIC_SECONDS)
+        until(lambda: traffic.finished == self.proposals, patience)
         self._say("settling")
         self._settle(clients)
         self._say("restore a backup")  # It comes last, since a restore forgets what was acknowledged after the backup.
