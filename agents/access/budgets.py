@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from agents.access.costs import BILLION, dollars, midnight_of, unpriced_calls
-from agents.models import Agent
+from agents.access.costs import BILLION, UNPRICED, dollars, midnight_of
+from agents.models import Agent, Span
 from infra.db import sql
 
 NO_LIMIT = 2**62
@@ -125,13 +125,14 @@ def take_step(agent: Agent, trace_id: str, *, cost: int = 0) -> Tally:
         sentence = f"This run has reached its limit of ${dollars(tally.cost_limit)}. Stop, and say what is left."
         raise OverLimit("cost_per_run", sentence)
     if tally.cost_limit < NO_LIMIT:
-        _require_prices(run=tally.run_id)
+        _require_prices("run_id = %s", tally.run_id)
     if limits.cost_per_day < NO_LIMIT:
-        _require_prices(agent=agent, started_at__gte=midnight_of(agent.tenant))
+        today = "tenant_id = %s AND agent_id = %s AND started_at >= %s"
+        _require_prices(today, agent.tenant_id, agent.pk, midnight_of(agent.tenant))
     return tally
 
 
-def _require_prices(**among: Any) -> None:
-    if (model := unpriced_calls().filter(**among).values_list("model", flat=True).first()) is not None:
+def _require_prices(among: str, *parameters: Any) -> None:
+    for (model,) in sql.values(Span, ("model",), f"{UNPRICED} AND {among}", *parameters, after="LIMIT 1"):
         sentence = f"The model {model} has no price" if model else "A model call has no model's name"
         raise OverLimit("unpriced_model", f"{sentence}, so the cost limit cannot hold. Stop, and tell an admin.")

@@ -11,6 +11,8 @@ from agents.models import Span
 from tenants.models import Tenant
 
 BILLION = 10**9
+# As `unpriced_calls`, for the prepared SQL of each step.
+UNPRICED = "cost IS NULL AND kind = 'model' AND NOT (input_tokens = 0 AND output_tokens = 0)"
 
 
 def dollars(cost: int) -> str:

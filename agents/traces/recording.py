@@ -66,5 +66,5 @@ class Recording:
             name: value for name, value in (kept | values).items() if value not in (None, "")
         }
         vars(self.span).update(values)
-        Span.objects.filter(pk=self.span.pk).update(**values)
+        sql.update(Span, values, "id = %s", self.span.pk)
         export.send([self.span], self.context.trace_id, self.agent)
