@@ -1,7 +1,9 @@
+import ssl
 from datetime import timedelta
 from io import StringIO
 
 import pytest
+import trustme
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.recorder import MigrationRecorder
@@ -12,7 +14,7 @@ from tenants import heartbeat
 from tenants.models import Connection
 from tests.support.live import free_port
 from tests.support.marks import on_postgres
-from tests.support.targets import Reply
+from tests.support.targets import HttpTarget, Reply
 
 
 def examined():
@@ -85,6 +87,21 @@ def test_a_base_url_that_leads_elsewhere(hook, settings, monkeypatch, status, ca
     hook.script.append(Reply(status))
     [finding] = outside.base_url()
     assert (finding.level, cause in str(finding)) == ("PROBLEM", True)
+
+
+@pytest.mark.parametrize(("is_trusted", "level"), [(True, "ok"), (False, "PROBLEM")])
+def test_a_base_url_behind_the_companys_own_authority(settings, monkeypatch, tmp_path, is_trusted, level):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setattr(outside, "tls_context", outside.tls_context.__wrapped__)  # As in a new process.
+    with HttpTarget(tls=context) as proxy:
+        proxy.script.append(Reply(headers={"Set-Cookie": f"{settings.CSRF_COOKIE_NAME}=token"}))
+        settings.BASE_URL = proxy.url
+        monkeypatch.setenv("MEHET_BASE_URL", proxy.url)
+        [finding] = outside.base_url()
+    assert (finding.level, "certificate" in str(finding)) == (level, not is_trusted)
 
 
 def test_a_connection_that_refuses_or_whose_key_is_lost(healthy, hook):

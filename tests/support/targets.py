@@ -50,7 +50,7 @@ def _server_for(target_class, handler):
 class HttpTarget:
     """Records each request. Answers from `script` while it lasts, and then from `answer`."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.script = deque()
         self.released = threading.Event()
@@ -78,7 +78,9 @@ class HttpTarget:
 
         self.server = _server_for(type(self), Handler)
         self.server.socket.listen(128)
-        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
 
     def answer(self, request):
