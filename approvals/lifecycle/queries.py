@@ -13,6 +13,13 @@ from infra.db import sql
 _SUBJECT = "COALESCE(NULLIF(subject_key, ''), repeat_digest)"
 _LOCK = "CASE WHEN {1} <> '' THEN pg_advisory_xact_lock(hashtextextended('{0}' || {1}, tenant_id)) END"
 _ADVISORY_LOCKS = f"{_LOCK.format('s', _SUBJECT)}, {_LOCK.format('c', 'customer_key')}"
+# Adding 0 rules out the index of all that a proposer has sent, which a plan made for a young table would go on reading.
+_UNSETTLED = "approvals_proposal WHERE tenant_id + 0 = :tenant AND proposer_id + 0 = :proposer AND settled_at IS NULL"
+POSSIBLE_REPEATS = f"""
+    SELECT id FROM {_UNSETTLED} AND repeat_digest = :digest
+    UNION ALL
+    SELECT id FROM {_UNSETTLED} AND subject = :subject AND (original_payload IS NOT NULL OR is_revised)
+"""  # noqa: S608
 
 
 def lock_subject_and_customer(new: Proposal) -> None:
@@ -78,13 +85,9 @@ def with_same_idempotency_key(new: Proposal) -> Proposal | None:
 
 def possible_repeats(new: Proposal) -> list[Proposal]:
     """The proposer's unsettled proposals that have the same payload, or a changed one on the same subject."""
-    unsettled = f"SELECT id FROM approvals_proposal WHERE {sql.OWN} AND proposer_id = %s AND settled_at IS NULL"  # noqa: S608
-    edited = f"{unsettled} AND original_payload IS NOT NULL AND subject = %s"
-    revised = f"{unsettled} AND is_revised AND subject = %s"
-    near, own = (
-        f"{unsettled} AND repeat_digest = %s UNION ALL {edited} UNION ALL {revised}",
-        (new.tenant_id, new.proposer_id),
-    )
     # In two steps, since a join that was planned for a young table goes on reading every row.
-    found = sql.run(near, [*own, new.repeat_digest, *(*own, new.subject) * 2])
+    found = sql.run_named(
+        POSSIBLE_REPEATS,
+        {"tenant": new.tenant_id, "proposer": new.proposer_id, "digest": new.repeat_digest, "subject": new.subject},
+    )
     return list(Proposal.objects.filter(pk__in=[pk for (pk,) in found])) if found else []

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.lifecycle.queries import POSSIBLE_REPEATS
 from approvals.models import Proposal
 from tests.support.documents import complaint_closure, contract_change, refund
 
@@ -60,6 +61,22 @@ def test_a_submission_loads_no_other_proposal_of_its_order_or_customer(warm, oth
     monkeypatch.setattr(Proposal, "from_db", lambda *row, **options: loaded.append(row) or load(*row, **options))
     warm.submit(refund("99", order_id="A-1", customer_id="C-1"))
     assert loaded == []
+
+
+def test_a_repeat_is_not_sought_among_all_that_its_agent_has_sent(warm):
+    """PostgreSQL keeps the plan that it made while the table was small."""
+    fill(warm, 7)
+    one = Proposal.of_all_tenants().first()
+    statement = POSSIBLE_REPEATS.replace(":tenant", str(one.tenant_id)).replace(":proposer", str(one.proposer_id))
+    statement = statement.replace(":digest", "'new'").replace(":subject", "'A-1'")
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET LOCAL enable_seqscan = off")
+        cursor.execute(f"{connection.ops.explain_query_prefix()} {statement}")
+        plan = str(cursor.fetchall())
+    assert ("proposal_same_payload" in plan, "proposal_by_proposer" in plan) == (True, False), plan
+    if connection.vendor == "sqlite":  # PostgreSQL may read either small index, depending on its statistics.
+        assert "proposal_changed_payload" in plan
 
 
 @pytest.mark.parametrize("rows", [1, 20])
