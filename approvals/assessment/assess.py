@@ -90,7 +90,8 @@ def assess(
     take({"approvals_needed": 0 if ruling.approved_by else ruling.approvals, "teams_needed": sorted(ruling.teams)})
     take(waiver.columns())
 
-    authority = Authority(draft, config, approvals, Spending(config, [draft] if related.has_siblings else []))
+    may_add_up = related.has_siblings or draft.version > 1  # An earlier version may have been paid.
+    authority = Authority(draft, config, approvals, Spending(config, [draft] if may_add_up else []))
     take(authority.columns())
     return Assessment(values, ruling, authority, any(flag not in proposal.flags for flag in draft.flags))
 

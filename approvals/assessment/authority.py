@@ -70,7 +70,7 @@ class Authority:
         return not holder.reaches(amount + self.spending.on_subject(self.proposal, member, holder), currency)
 
     def left_today(self, member: Member) -> int | None:
-        return self.spending.left_today(member, self.proposal.currency, besides=self.proposal.pk)
+        return self.spending.left_today(member, self.proposal.currency, besides=self.proposal)
 
     def _is_over_today(self, member: Member) -> bool:
         left = self.left_today(member)

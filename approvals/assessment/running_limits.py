@@ -21,7 +21,7 @@ SUBJECT_WINDOW = timedelta(days=30)
 
 class Approval(NamedTuple):
     people: set[int]  # Who gave it, and whom they stood in for.
-    proposal_id: UUID
+    payment: tuple[UUID, int]  # A proposal and its version, since each retry may pay again.
     subject: tuple[str, str, str]  # Its family, its subject's key and its currency.
     amount_minor: int
 
@@ -37,8 +37,17 @@ def _counting() -> QuerySet[Decision]:
 
 def _approvals(decisions: QuerySet[Decision]) -> list[Approval]:
     columns = [f"proposal__{name}" for name in ("family", "subject_key", "currency", "amount_minor")]
-    rows: Iterable[Any] = decisions.order_by().values_list("member", "on_behalf_of", "proposal", *columns)
-    return [Approval({by, absent} - {None}, pk, tuple(subject), amount) for by, absent, pk, *subject, amount in rows]
+    rows: Iterable[Any] = decisions.order_by().values_list("member", "on_behalf_of", "proposal", "version", *columns)
+    return [
+        Approval({by, absent} - {None}, (pk, version), tuple(subject), amount)
+        for by, absent, pk, version, *subject, amount in rows
+    ]
+
+
+def _total(approvals: Iterable[Approval], besides: Proposal | None) -> int:
+    """A payment that several had a hand in counts once."""
+    own = (besides.pk, besides.version) if besides else None
+    return sum({each.payment: each.amount_minor for each in approvals if each.payment != own}.values())
 
 
 def midnight(config: TenantConfig) -> datetime:
@@ -60,25 +69,24 @@ class Spending:
         return _approvals(recent.filter(proposal__subject_key__in=self.subjects))
 
     @cached_property
-    def _today(self) -> dict[tuple[int, str], dict[UUID, int]]:
-        """Amounts by member, currency and proposal, so one that was approved again after a failure counts once."""
+    def _today(self) -> dict[tuple[int, str], list[Approval]]:
+        """By member and currency."""
         capped = [pk for pk, member in self.config.members.items() if member.daily_limits]
         own = _counting().filter(Q(member__in=capped) | Q(on_behalf_of__in=capped), at__gte=midnight(self.config))
-        amounts: dict[tuple[int, str], dict[UUID, int]] = defaultdict(dict)
+        approvals: dict[tuple[int, str], list[Approval]] = defaultdict(list)
         for each in _approvals(own):
             for pk in each.people:
-                amounts[pk, each.subject[2]][each.proposal_id] = each.amount_minor
-        return amounts
+                approvals[pk, each.subject[2]].append(each)
+        return approvals
 
     def on_subject(self, proposal: Proposal, *people: Member) -> int:
-        """What these have approved on its subject besides it. One that both had a hand in counts once."""
+        """What these have approved on its subject besides it."""
         subject, ids = (proposal.family, proposal.subject_key, proposal.currency), {each.pk for each in people}
-        others = (each for each in self._on_subjects if each.subject == subject and each.proposal_id != proposal.pk)
-        return sum({each.proposal_id: each.amount_minor for each in others if each.people & ids}.values())
+        return _total((each for each in self._on_subjects if each.subject == subject and each.people & ids), proposal)
 
-    def left_today(self, member: Member, currency: str, *, besides: UUID | None = None) -> int | None:
+    def left_today(self, member: Member, currency: str, *, besides: Proposal | None = None) -> int | None:
         """None where the member has no daily limit."""
         if currency not in member.daily_limits:
             return None
-        spent = sum(amount for pk, amount in self._today[member.pk, currency].items() if pk != besides)
+        spent = _total(self._today[member.pk, currency], besides)
         return max(money.to_minor(member.daily_limits[currency], currency) - spent, 0)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals.actions.lookup_schedule import next_look, next_poll
 from approvals.actions.retry_schedule import LEASE_MARGIN
 from approvals.changes import Changes
+from approvals.lifecycle.invalidation import outdate_related
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
 from approvals.lifecycle.write import change, update_without_event
@@ -89,5 +90,7 @@ def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
         refusal = replace(refusal, message=Message("It was accepted, and failed later. {rest}", rest=refusal.message))
-    Decision.objects.filter(proposal=proposal, is_disowned=True).update(is_disowned=False)
+    is_given_back = Decision.objects.filter(proposal=proposal, is_disowned=True).update(is_disowned=False)
     end(proposal, State.FAILED, refusal, values)
+    if is_given_back:  # Its approver may now reach the others on its subject.
+        outdate_related(proposal)

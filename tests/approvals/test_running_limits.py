@@ -8,7 +8,7 @@ from approvals.models import Decision
 from approvals.workers import daily_limits, sweep
 from tenants.models import Member, StandIn
 from tests.admin.pages import one
-from tests.approvals.support import answered, decided
+from tests.approvals.support import answered, bounce, decided
 from tests.support.documents import member, refund
 from tests.support.races import at_once
 
@@ -114,10 +114,41 @@ def test_nobody_renews_their_own_limits_by_calling_a_payment_failed(shop, who, a
     assert [tries(shop, "80") for _ in range(2)] == [302, answer]
 
 
-def test_a_payment_that_its_approver_calls_failed_does_not_block_its_own_retry(shop):
+def disown(shop, proposal):
+    return decided(shop, "resolve", shop.get(proposal), outcome="failed", reason="Not in the ledger")
+
+
+def test_paying_again_counts_again_on_the_subject(shop, hook):
+    paid = shop.carry_out(refund("50"))
+    paid = shop.work(shop.approve(decided(shop, "retry", disown(shop, paid))))
+    retried = decided(shop, "retry", disown(shop, paid))
+    assert (shop.decide("approve", retried).status_code, len(hook.requests)) == (403, 2)
+    assert shop.decide("approve", retried, "colleague").status_code == 302
+
+
+def test_paying_again_counts_again_in_the_day(shop):
     assert tries(shop, "100") == 302
-    paid = shop.carry_out(refund("100"))
-    shop.decide("resolve", paid, outcome="failed", reason="Not in the ledger")
-    shop.decide("retry", shop.get(paid))
-    assert shop.decide("approve", shop.get(paid)).status_code == 302
+    paid = shop.carry_out(refund("50"))
+    shop.approve(decided(shop, "retry", disown(shop, paid)))
     assert [tries(shop, "51"), tries(shop, "50")] == [403, 302]
+
+
+@pytest.mark.parametrize(("amount", "state"), [("50", "approved"), ("51", "pending")])
+def test_the_review_of_a_batch_counts_a_retry_as_approving_does(shop, amount, state):
+    assert tries(shop, "100") == 302
+    retried = decided(shop, "retry", disown(shop, shop.carry_out(refund("50"))))
+    last = shop.submit(refund(amount))
+    selection = {"proposal": [f"{each['id']}:{each['version']}" for each in (retried, last)]}
+    review = shop.browser().get("/t/shop/batch/", selection | {"verdict": "approve"}).text
+    shop.browser().post("/t/shop/approve-many", selection)
+    assert ("With those before it" in review, shop.get(last)["state"]) == (state == "pending", state)
+
+
+def test_the_targets_word_gives_the_limit_back_and_the_queue_follows(shop):
+    paid = disown(shop, shop.carry_out(refund("100", order_id="A-1")))
+    waiting = shop.submit(refund("90", order_id="A-1"))
+    follow()
+    assert waiting["id"] not in shop.page().text
+    bounce(shop, paid)
+    follow()
+    assert waiting["id"] in shop.page().text
