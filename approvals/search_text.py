@@ -28,8 +28,7 @@ def containing(typed: str) -> Q:
     """The proposals whose rows or text have all that a person typed into a search box. Call it in a tenant's scope."""
     if not (phrases := phrases_in(typed)):
         return Q()
-    config = current_config(get_scope()["tenant"])
-    return Q(*(matching(phrase, config) for phrase in phrases))
+    return matching(phrases, current_config(get_scope()["tenant"]))
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -57,7 +57,7 @@ def _with_phrase(phrase: Phrase, among: QuerySet[Run], config: TenantConfig) -> 
     text = " ".join(term.text for term in phrase)
     pattern = pattern_of(phrase[0]) if len(phrase) == 1 else BETWEEN_WORDS.join(any_spelling(t.text) for t in phrase)
     found = Q(agent__in=[pk for pk, name in config.agent_names.items() if re.search(pattern, name)])
-    found |= _with_proposals(with_id(text) | matching(phrase, config), among)
+    found |= _with_proposals(with_id(text) | matching([phrase], config), among)
     found |= _with_spans(any_of(Q((f"{field}__regex", pattern)) for field in SEARCHED), among)
     if words := phrase[0].words if len(phrase) == 1 else ():
         found |= Q(*(_with_phrase((word,), among, config) for word in words))
