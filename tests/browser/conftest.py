@@ -54,6 +54,8 @@ def visit(chromium, person, live):
         )
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
+        # Chromium starts to intercept a moment after the first route is set, and a test's request could slip past it.
+        context.route("**/never-requested", lambda route: route.abort())
         if who:
             cookies = person(who).http.cookies.items()
             context.add_cookies([{"name": name, "value": value, "url": live.url} for name, value in cookies])
