@@ -22,7 +22,7 @@ SUBJECT_WINDOW = timedelta(days=30)
 class Approval(NamedTuple):
     people: set[int]  # Who gave it, and whom they stood in for.
     payment: tuple[UUID, int]  # A proposal and its version, since each retry may pay again.
-    subject: tuple[str, str, str]  # Its family, its subject's key and its currency.
+    subject: tuple[str, str | UUID, str]  # Its family, its subject's key or else its proposal, and its currency.
     amount_minor: int
 
 
@@ -32,15 +32,15 @@ def _counting() -> QuerySet[Decision]:
     of_money = Decision.objects.filter(
         verdict=Verdict.APPROVE, member__isnull=False, proposal__amount_minor__isnull=False
     )
-    return of_money.filter(stands | Q(is_disowned=True))
+    return of_money.filter(stands | Q(still_counts=True))
 
 
 def _approvals(decisions: QuerySet[Decision]) -> list[Approval]:
     columns = [f"proposal__{name}" for name in ("family", "subject_key", "currency", "amount_minor")]
     rows: Iterable[Any] = decisions.order_by().values_list("member", "on_behalf_of", "proposal", "version", *columns)
     return [
-        Approval({by, absent} - {None}, (pk, version), tuple(subject), amount)
-        for by, absent, pk, version, *subject, amount in rows
+        Approval({by, absent} - {None}, (pk, version), (family, subject_key or pk, currency), amount)
+        for by, absent, pk, version, family, subject_key, currency, amount in rows
     ]
 
 
@@ -60,13 +60,17 @@ class Spending:
 
     def __init__(self, config: TenantConfig, proposals: Collection[Proposal] = ()) -> None:
         self.config, self.subjects = config, {each.subject_key for each in proposals} - {""}
+        # One without a subject adds up only with its own earlier versions.
+        self.without_subject = {each.pk for each in proposals if not each.subject_key and each.version > 1}
 
     @cached_property
     def _on_subjects(self) -> list[Approval]:
-        if not self.subjects:
+        if not (self.subjects or self.without_subject):
             return []
         recent = _counting().filter(at__gte=timezone.now() - SUBJECT_WINDOW)
-        return _approvals(recent.filter(proposal__subject_key__in=self.subjects))
+        # Two queries, since no index serves an OR across two tables. Django skips the one whose set is empty.
+        on_subjects = _approvals(recent.filter(proposal__subject_key__in=self.subjects))
+        return on_subjects + _approvals(recent.filter(proposal__in=self.without_subject))
 
     @cached_property
     def _today(self) -> dict[tuple[int, str], list[Approval]]:
@@ -81,7 +85,8 @@ class Spending:
 
     def on_subject(self, proposal: Proposal, *people: Member) -> int:
         """What these have approved on its subject besides it."""
-        subject, ids = (proposal.family, proposal.subject_key, proposal.currency), {each.pk for each in people}
+        subject = (proposal.family, proposal.subject_key or proposal.pk, proposal.currency)
+        ids = {each.pk for each in people}
         return _total((each for each in self._on_subjects if each.subject == subject and each.people & ids), proposal)
 
     def left_today(self, member: Member, currency: str, *, besides: Proposal | None = None) -> int | None:

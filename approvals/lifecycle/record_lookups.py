@@ -9,11 +9,11 @@ from django.utils import timezone
 from approvals.actions.lookup_schedule import next_look, next_poll
 from approvals.actions.retry_schedule import LEASE_MARGIN
 from approvals.changes import Changes
-from approvals.lifecycle.invalidation import outdate_related
+from approvals.lifecycle.doubtful_payments import stop_counting
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.record_outcomes import end, succeed
 from approvals.lifecycle.write import change, update_without_event
-from approvals.models import Decision, Proposal, State
+from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from connectors.outcomes import CallError, Done, Indeterminate, Outcome, Pending, Refused
 from formats.messages import Message
@@ -46,7 +46,9 @@ def finish_lookup(config: TenantConfig, started: Proposal, found: Outcome | None
         if isinstance(found, Refused) and proposal.state in (State.EXECUTED, State.UNKNOWN, State.FAILED):
             _fail_by_its_word(proposal, found)
             return
-        if isinstance(found, Done) and proposal.state == State.EXECUTED:
+        if isinstance(found, Refused) and proposal.state != State.EXECUTING:  # It was sent back before this news.
+            stop_counting(proposal)
+        elif isinstance(found, Done) and proposal.state == State.EXECUTED:
             if (found.result, found.is_provisional) != (proposal.result, proposal.is_provisional):
                 notice = {"code": "notice", "message": found.notice} if found.notice else None
                 values: Changes = {"result": found.result, "is_provisional": found.is_provisional, "error": notice}
@@ -90,7 +92,5 @@ def _fail_by_its_word(proposal: Proposal, refusal: Refused) -> None:
     values |= {"result": None, "is_provisional": False, "look_at": None}
     if proposal.state == State.EXECUTED:  # People have seen it succeed, and may have told the customer.
         refusal = replace(refusal, message=Message("It was accepted, and failed later. {rest}", rest=refusal.message))
-    is_given_back = Decision.objects.filter(proposal=proposal, is_disowned=True).update(is_disowned=False)
     end(proposal, State.FAILED, refusal, values)
-    if is_given_back:  # Its approver may now reach the others on its subject.
-        outdate_related(proposal)
+    stop_counting(proposal)

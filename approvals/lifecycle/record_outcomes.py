@@ -7,6 +7,7 @@ from django.utils import timezone
 from approvals.actions.lookup_schedule import next_look, next_poll
 from approvals.actions.retry_schedule import next_step
 from approvals.changes import Changes, Verb
+from approvals.lifecycle.doubtful_payments import count_as_paid
 from approvals.lifecycle.reassessment import requeue
 from approvals.lifecycle.spot_checks import draw_spot_check
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
@@ -36,6 +37,8 @@ def succeed(proposal: Proposal, config: TenantConfig, key: str, outcome: Done, *
     if previous != State.EXECUTING:  # A form that says "it did not happen" was written without this news.
         values["version"] = proposal.version + 1
     change(proposal, "executed_late" if late else "found" if looked_up else "executed", values, data={"key": key})
+    if late:
+        count_as_paid(proposal, key)
     release_followers(proposal)
     draw_spot_check(proposal, config)
 

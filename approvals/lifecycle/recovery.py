@@ -2,18 +2,18 @@
 
 from uuid import UUID
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from approvals.changes import Changes
 from approvals.errors import Conflict, Invalid
+from approvals.lifecycle.doubtful_payments import count_despite_own_word
 from approvals.lifecycle.locks import locked
 from approvals.lifecycle.preconditions import require_state, require_supervisor, written_reason
 from approvals.lifecycle.reassessment import requeue
 from approvals.lifecycle.spot_checks import draw_spot_check
 from approvals.lifecycle.withdraw_and_expire import release_followers, withdraw_followers
 from approvals.lifecycle.write import change
-from approvals.models import Decision, Proposal, State, Verdict
+from approvals.models import Proposal, State
 from approvals.tenant_config import config_of
 from tenants.models import Member
 
@@ -76,10 +76,7 @@ def resolve(member: Member, proposal_id: UUID, *, version: int, outcome: str, re
         change(proposal, "resolved", values, actor=member, text={"reason": note})
         (withdraw_followers if failed else release_followers)(proposal)
         if failed:
-            own = Q(member=member) | Q(on_behalf_of=member)
-            Decision.objects.filter(own, proposal=proposal, verdict=Verdict.APPROVE, voided=False).update(
-                is_disowned=True
-            )
+            count_despite_own_word(proposal, member)
         else:
             draw_spot_check(proposal, config)
     return proposal

@@ -26,8 +26,8 @@ class Decision(TenantOwned):
     at = models.DateTimeField(default=timezone.now)
     waited = models.DurationField()  # In the queue, until this decision.
     looked = models.DurationField(null=True)  # Since the card came into view, or since the member's last decision.
-    # Only the approver says that its action failed. It then still counts toward their limits, even once it is voided.
-    is_disowned = models.BooleanField(default=False)
+    # Its action may have happened, so it counts toward limits even if it is voided or the action is called failed.
+    still_counts = models.BooleanField(default=False)
     over_warning = models.BooleanField(default=False)
     batch = models.UUIDField(_("batch"), null=True)  # Shared by the decisions that one act made together.
     via = models.CharField(_("made in"), max_length=10, blank=True)  # "slack", or empty for Mehet's own pages.

@@ -68,7 +68,7 @@ def fill_a_year(subject: Subject, size: int) -> None:
     )
     subject.sql(
         """INSERT INTO approvals_decision (tenant_id, proposal_id, member_id, "by", version, line, reason, via,
-            voided, over_warning, is_disowned, verdict, at, waited, looked)
+            voided, over_warning, still_counts, verdict, at, waited, looked)
         SELECT p.tenant_id, p.id, member_id, "by", 1, line, '', '', FALSE, FALSE, FALSE,
             CASE state WHEN 'executed' THEN 'approve' ELSE 'reject' END, created_at + interval '5 min',
             amount_minor * interval '1 s', amount_minor * interval '1 ms'

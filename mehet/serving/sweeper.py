@@ -18,7 +18,7 @@ from agents.hosted import states as runs
 from alerts import schedule as alerts
 from approvals import attachments
 from approvals.reconciliation import running as reconciliations
-from approvals.workers import daily_limits
+from approvals.workers import limits
 from approvals.workers import sweep as approvals
 from infra import logs
 from infra.db import sql
@@ -67,7 +67,8 @@ def _steps(slack_sockets: sockets.Sockets) -> list[Step]:
         Step(heartbeat.dispatch, every=heartbeat.INTERVAL_SECONDS),
         Step(follow_stand_ins, ["tenants_standin WHERE (starts_at <= :now AND ends_at > :now) <> was_in_force"]),
         Step(ChangeWatcher().announce),
-        Step(daily_limits.follow, ["tenants_member WHERE daily_limits <> '{}'"], daily_limits.INTERVAL_SECONDS),
+        Step(limits.follow_daily, ["tenants_member WHERE daily_limits <> '{}'"], limits.DAILY_INTERVAL_SECONDS),
+        Step(limits.follow_subjects, every=limits.SUBJECT_INTERVAL_SECONDS),
         Step(approvals.lapse_leases, [f"{PROPOSALS} run_at <= :now AND lease IS NOT NULL"]),
         Step(approvals.dispatch_due_actions, [f"{PROPOSALS} run_at <= :now AND lease IS NULL"]),
         Step(approvals.dispatch_due_checks, [f"{PROPOSALS} check_at <= :now"]),

@@ -94,13 +94,18 @@ class Review:
             return ""
         if card.holder is None:
             return str(card.authority.refusal_for(card.member))
-        left = card.authority.left_today(card.member)
-        taken = sum(
-            each.proposal.amount_minor or 0 for each in self.cards if each.proposal.currency == proposal.currency
-        )
-        if left is not None and taken + (proposal.amount_minor or 0) > left:
+        if self._is_over_today(card, card.member):
             return _("With those before it, this is above what is left of your daily limit.")
+        if self._is_over_today(card, card.holder):
+            return _("With those before it, this is above what is left of the daily limit of %s.") % card.holder
         return why_not_in_a_batch(proposal, card.config)
+
+    def _is_over_today(self, card: Card, person: Member) -> bool:
+        """A stand-in's approval counts toward the daily limits of both."""
+        if (left := card.authority.left_today(person)) is None:
+            return False
+        theirs = (each.proposal for each in [*self.cards, card] if person in (each.member, each.holder))
+        return sum(each.amount_minor or 0 for each in theirs if each.currency == card.proposal.currency) > left
 
     def _query(self, fields: Iterable[str], verdict: str) -> str:
         return "?" + urlencode({"verdict": verdict, "back": self.back, "proposal": list(fields)}, doseq=True)

@@ -5,11 +5,13 @@ import pytest
 from django.utils import timezone
 
 from approvals.models import Decision
-from approvals.workers import daily_limits, sweep
+from approvals.workers import limits, sweep
 from tenants.models import Member, StandIn
 from tests.admin.pages import one
-from tests.approvals.support import answered, bounce, decided
+from tests.approvals.support import ago, answered, bounce, decided
+from tests.connectors.test_stripe import attempted, checked, stripe  # noqa: F401
 from tests.support.documents import member, refund
+from tests.support.fake_stripe import KEY
 from tests.support.races import at_once
 
 BATCH = {"name": "Small", "kind": "refund", "when": "amount < 500", "batch": True}
@@ -35,7 +37,8 @@ def age_decisions(**span):
 
 
 def follow():
-    daily_limits.follow()
+    limits.follow_daily()
+    limits.follow_subjects()
     sweep.refresh_outdated()
 
 
@@ -61,12 +64,28 @@ def test_a_limit_covers_thirty_days_on_one_subject_in_any_spelling(shop):
     assert shop.approve(shop.get(second))["state"] == "approved"
 
 
-def test_a_stand_in_uses_up_the_limits_of_the_one_who_is_away(shop):
+def test_the_queue_follows_the_end_of_the_thirty_days(shop):
+    shop.carry_out(refund("60", order_id="A-1"))
+    age_decisions(days=29)
+    waiting = shop.submit(refund("60", order_id="A-1"))
+    follow()
+    assert waiting["id"] not in shop.page().text
+    shop.set(waiting, created_at=ago(days=2))
+    age_decisions(days=31)
+    follow()
+    assert (waiting["id"] in shop.page().text, shop.get(waiting)["version"]) == (True, 1)
+
+
+def send_lead_away(shop):
     people = {role: one(shop, Member, name=name) for role, name in (("absent", "Lead"), ("deputy", "Deputy"))}
     with shop.scope():
         StandIn.objects.create(
             tenant=shop.tenant, **people, starts_at=timezone.now(), ends_at=timezone.now() + timedelta(1)
         )
+
+
+def test_a_stand_in_uses_up_the_limits_of_the_one_who_is_away(shop):
+    send_lead_away(shop)
     assert [tries(shop, "60", who, order_id="A-1", reason=who) for who in ("deputy", "lead")] == [302, 403]
     assert [tries(shop, "100", who) for who in ("lead", "deputy")] == [302, 403]
 
@@ -87,11 +106,14 @@ def test_the_queue_shows_what_is_left_and_sends_the_rest_to_others(shop):
     assert (waiting["id"] in shop.page().text, shop.get(waiting)["version"]) == (True, 1)
 
 
-def test_a_batch_stops_at_the_limit(shop):
+@pytest.mark.parametrize(("who", "whose"), [("lead", "your daily limit"), ("deputy", "the daily limit of Lead")])
+def test_a_batch_stops_at_the_limit(shop, who, whose):
+    send_lead_away(shop)
     proposals = [shop.submit(refund("100")) for _ in range(3)]
     selection = {"proposal": [f"{each['id']}:1" for each in proposals]}
-    assert "With those before it" in shop.browser().get("/t/shop/batch/", selection | {"verdict": "approve"}).text
-    shop.browser().post("/t/shop/approve-many", selection)
+    review = shop.browser(who).get("/t/shop/batch/", selection | {"verdict": "approve"}).text
+    assert review.count(f"With those before it, this is above what is left of {whose}") == 1
+    shop.browser(who).post("/t/shop/approve-many", selection)
     assert [shop.get(each)["state"] for each in proposals] == ["approved", "approved", "pending"]
 
 
@@ -126,6 +148,20 @@ def test_paying_again_counts_again_on_the_subject(shop, hook):
     assert shop.decide("approve", retried, "colleague").status_code == 302
 
 
+def test_paying_again_counts_again_without_a_subject(new_company):
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in ("to", "amount", "currency")}}
+    schema["required"] = list(schema["properties"])
+    kind = {"name": "credit", "connection": "payouts", "schema": schema, "line": "Credit {amount} to {to}"}
+    kind["fields"] = {"amount": "amount", "currency": "currency"}
+    shop = new_company(members=[member("lead", limits={"EUR": "100"}), member("colleague")], kinds=[kind])
+    first, other = (
+        shop.carry_out({"kind": "credit", "payload": {"to": to, "amount": amount, "currency": "EUR"}})
+        for to, amount in (("A", "100"), ("B", "50"))
+    )
+    retries = [decided(shop, "retry", disown(shop, each)) for each in (first, other)]
+    assert [shop.decide("approve", each).status_code for each in retries] == [403, 302]
+
+
 def test_paying_again_counts_again_in_the_day(shop):
     assert tries(shop, "100") == 302
     paid = shop.carry_out(refund("50"))
@@ -152,3 +188,46 @@ def test_the_targets_word_gives_the_limit_back_and_the_queue_follows(shop):
     bounce(shop, paid)
     follow()
     assert waiting["id"] in shop.page().text
+
+
+@pytest.fixture
+def stripe_shop(new_company, stripe):  # noqa: F811
+    return new_company(
+        members=[member("lead", limits={"EUR": "100"}, daily_limits={"EUR": "250"}), member("colleague")],
+        connections=[{"name": "stripe", "type": "stripe", "url": stripe.url, "token": KEY}],
+        kinds=[{"name": "refund", "connection": "stripe"}],
+    )
+
+
+def has_left(shop, amount):
+    return f"Left for you today</span> <b>€{amount}" in shop.page().text
+
+
+@pytest.mark.parametrize("is_rejected", [False, True])
+def test_the_targets_word_gives_the_limit_back_after_a_retry_too(stripe_shop, stripe, is_rejected):  # noqa: F811
+    shop, paid = stripe_shop, attempted(stripe_shop, "80", order_id="A-1")
+    stripe.fail("re_1")
+    waiting = retried = shop.check(decided(shop, "retry", disown(shop, paid)))
+    if is_rejected:
+        decided(shop, "reject", retried, "colleague", reason="Start afresh")
+        waiting = checked(shop, "80", order_id="A-1")
+    follow()
+    assert (waiting["id"] in shop.page().text, has_left(shop, "170.00")) == (False, True)
+    shop.look_up(retried)
+    follow()
+    assert (waiting["id"] in shop.page().text, has_left(shop, "250.00")) == (True, True)
+
+
+@pytest.mark.parametrize("verdict", [None, "approve", "reject"])
+def test_a_payment_that_is_found_after_its_retry_counts_for_its_approver(stripe_shop, verdict):
+    shop, paid = stripe_shop, attempted(stripe_shop, "80", order_id="A-1")
+    failed = decided(shop, "resolve", paid, "colleague", outcome="failed", reason="Not in the dashboard")
+    retried = shop.check(decided(shop, "retry", failed))
+    if verdict:
+        decided(shop, verdict, retried, "colleague", reason="Looked at it")
+    waiting = checked(shop, "21", order_id="A-1")
+    follow()
+    assert (waiting["id"] in shop.page().text, has_left(shop, "250.00")) == (True, True)
+    assert shop.look_up(retried)["state"] == "executed"
+    follow()
+    assert (waiting["id"] in shop.page().text, has_left(shop, "170.00")) == (False, True)
