@@ -4,9 +4,11 @@ A row is written when it is shown, so each of its parts is looked for where it c
 the dates, the checks' answers and Mehet's own words.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
+from typing import NamedTuple
 
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
@@ -26,6 +28,14 @@ BETWEEN_WORDS = r"[^a-z0-9 ]*[ _] ?[^a-z0-9 ]*"
 IN_A_STRING = r'"(?:[^"\\]|\\.)*'
 AMOUNTS = ("amount_minor", "proposed_minor")
 DATES = ("created_at", "settled_at", "not_before")
+
+
+class Rows(NamedTuple):
+    """The rows that a condition is for, and what they can show besides their own text."""
+
+    config: TenantConfig
+    rule_names: list[str]  # As their decisions have them, since a rule may have been renamed or deleted.
+    are_pending: bool
 
 
 def any_of(conditions: Iterable[Q]) -> Q:
@@ -83,13 +93,13 @@ def _by_checks(term: Term, config: TenantConfig) -> Iterator[Q]:
             yield Q(kind=kind.pk) & _in_json("facts", spelt)
 
 
-def _outside_the_text(term: Term, config: TenantConfig, is_pending: bool) -> Q:
-    conditions = [*row_words.showing(term.text, config), *_by_amount(term), *_by_checks(term, config)]
+def _outside_the_text(term: Term, rows: Rows) -> Q:
+    conditions = [*row_words.showing(term.text, rows.config), *_by_amount(term), *_by_checks(term, rows.config)]
     conditions += [condition for day in term.days for condition in _by_day(day)]
     if term.time:
         conditions.append(Q(created_at__hour=term.time[0], created_at__minute=term.time[1]))
     if term.words:
-        conditions.append(Q(*(_anywhere(word, config, is_pending) for word in term.words)))
+        conditions.append(Q(*(_anywhere(word, rows) for word in term.words)))
     return any_of(conditions)
 
 
@@ -97,42 +107,45 @@ def _in_stored_text(pattern: str, typed: str) -> Q:
     return Q(search_text__contains=fixed_part(typed)) & Q(search_text__regex=pattern)
 
 
-def _with_text(pattern: str, typed: str, config: TenantConfig, is_pending: bool) -> Q:
+def _with_text(pattern: str, typed: str, rows: Rows) -> Q:
     conditions = [_in_stored_text(pattern, typed)]
-    if is_pending:
+    if rows.are_pending:
         conditions.append(_in_json("flags", f'"message": (?:{IN_A_STRING})?{pattern}'))
         conditions.append(_in_json("check_results", f'"text": (?:{IN_A_STRING})?{pattern}'))
     # No index can serve this condition, and with it PostgreSQL would read every row for the others too.
-    if Decision.objects.filter(by_a_rule := Q(member=None, by__regex=pattern)).exists():
-        conditions.append(row_words.decided(by_a_rule))
+    if names := [name for name in rows.rule_names if re.search(pattern, name)]:
+        conditions.append(row_words.decided(Q(member=None, by__in=names)))
     # Their lines show the names of arguments and of fields inside objects.
-    if kinds := [pk for pk, kind in config.kinds.items() if kind.is_tool_call or kind.line]:
+    if kinds := [pk for pk, kind in rows.config.kinds.items() if kind.is_tool_call or kind.line]:
         conditions.append(Q(kind__in=kinds) & _in_json("payload", rf'": \[?\{{.*{pattern}[^"]*":'))
     return any_of(conditions)
 
 
-def _anywhere(term: Term, config: TenantConfig, is_pending: bool) -> Q:
+def _anywhere(term: Term, rows: Rows) -> Q:
     typed = "" if term.numbers else term.text  # A number has other notations.
-    return _with_text(pattern_of(term), typed, config, is_pending) | _outside_the_text(term, config, is_pending)
+    return _with_text(pattern_of(term), typed, rows) | _outside_the_text(term, rows)
 
 
-def _side_by_side(first: Term, second: Term, config: TenantConfig, is_pending: bool) -> Q:
+def _side_by_side(first: Term, second: Term, rows: Rows) -> Q:
     """In the stored text, or where a line joins a value to something else."""
     one, other = (any_spelling(term.text, space="[ _]") for term in (first, second))
     ends, starts = _in_stored_text(one + VALUE_END, first.text), _in_stored_text(VALUE_START + other, second.text)
-    before, after = _outside_the_text(first, config, is_pending), _outside_the_text(second, config, is_pending)
-    joined = _with_text(one + BETWEEN_WORDS + other, f"{first.text} {second.text}", config, is_pending)
+    before, after = _outside_the_text(first, rows), _outside_the_text(second, rows)
+    joined = _with_text(one + BETWEEN_WORDS + other, f"{first.text} {second.text}", rows)
     ways = [joined, before & (after | starts), after & ends]
     return any_of([*ways, ends & starts] if second.follows_punctuation else ways)
 
 
-def _phrase(phrase: Phrase, config: TenantConfig, is_pending: bool) -> Q:
+def _phrase(phrase: Phrase, rows: Rows) -> Q:
     if len(phrase) == 1:
-        return _anywhere(phrase[0], config, is_pending)
-    return Q(*(_side_by_side(first, second, config, is_pending) for first, second in pairwise(phrase)))
+        return _anywhere(phrase[0], rows)
+    return Q(*(_side_by_side(first, second, rows) for first, second in pairwise(phrase)))
 
 
 def matching(phrases: Sequence[Phrase], config: TenantConfig) -> Q:
     """Only a pending row shows its warnings. With those kept apart, one pass through the index finds all the words."""
-    pending, others = (Q(*(_phrase(each, config, is_pending) for each in phrases)) for is_pending in (True, False))
+    rule_names = list(Decision.objects.filter(member=None).order_by().values_list("by", flat=True).distinct())
+    pending, others = (
+        Q(*(_phrase(each, Rows(config, rule_names, are_pending)) for each in phrases)) for are_pending in (True, False)
+    )
     return (Q(state=State.PENDING) & pending) | (~Q(state=State.PENDING) & others)

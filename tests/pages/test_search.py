@@ -16,7 +16,7 @@ from tests.approvals.test_joined_checks import BOOKING, build, checked, records 
 from tests.pages.reading import ids_in, words_in
 from tests.pages.test_authority import name_stand_in, shop  # noqa: F401
 from tests.support.commands import command
-from tests.support.documents import complaint_closure, contract_change, refund
+from tests.support.documents import complaint_closure, contract_change, refund, webhook
 from tests.support.gateway import call
 
 NEW_YEARS_EVE = datetime(2025, 12, 31, 22, 56, tzinfo=UTC)
@@ -184,10 +184,22 @@ def test_no_search_is_too_much_for_the_database(acme, text):
     assert (found(acme, text), acme.page("runs/", data={"q": text}).status_code) == ([], 200)
 
 
-def test_a_search_makes_no_query_for_each_row(acme):
-    def queries():
+def test_an_approval_by_a_rule_is_found_by_the_rules_name(new_company, hook):
+    own = {"name": "voucher", "connection": "vouchers", "schema": {"type": "object"}, "line": "Send a voucher"}
+    company = new_company(
+        connections=[webhook(name, f"{hook.url}/{name}") for name in ("payouts", "vouchers")],
+        kinds=[{"name": "refund", "connection": "payouts"}, own],
+        rules=[{"name": "Apró tételek", "kind": "voucher", "auto_approve": True}],
+    )
+    small = company.submit({"kind": "voucher", "payload": {}})
+    company.carry_out()
+    assert [found(company, text) for text in ("apro", '"Apró tételek"', "nagy")] == [[small["id"]], [small["id"]], []]
+
+
+def test_a_search_makes_no_query_for_each_row_or_word(acme):
+    def queries(text='refund "arrived damaged" €129.90 lead'):
         with CaptureQueriesContext(connection) as captured:
-            assert found(acme, 'refund "arrived damaged" €129.90 lead')
+            assert found(acme, text)
         return len(captured)
 
     acme.carry_out()
@@ -195,7 +207,7 @@ def test_a_search_makes_no_query_for_each_row(acme):
     few = queries()
     for _ in range(6):
         acme.carry_out()
-    assert queries() == few
+    assert queries() == queries("refund") == few
 
 
 def test_a_name_with_a_stroke_is_found_in_either_spelling_and_so_is_its_mention(acme):
