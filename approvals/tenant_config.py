@@ -32,6 +32,10 @@ def _built_in_check(kind: Kind, subject: str = "", **fields: Any) -> Check:
     return check
 
 
+def active_rules() -> list[Rule]:
+    return list(Rule.objects.filter(is_active=True).select_related("agent", "team"))
+
+
 class TenantConfig:
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
@@ -43,7 +47,7 @@ class TenantConfig:
         self.names = dict(Principal.objects.values_list("pk", "name"))
         self.agent_names = {pk: name for pk, name in self.names.items() if pk not in self.members}
         self.teams = dict(Team.objects.values_list("pk", "name"))
-        self.rules = {rule.name: rule for rule in Rule.objects.filter(is_active=True).select_related("agent", "team")}
+        self.rules = {rule.name: rule for rule in active_rules()}
         self._stand_ins = list(StandIn.objects.filter(ends_at__gt=timezone.now()))
         self._teams_of: dict[int, set[int]] = {}
         for member_id, team_id in Member.objects.filter(teams__isnull=False).values_list("pk", "teams"):

@@ -8,7 +8,7 @@ from django_scopes import scope
 
 from agents.gateway import discovery
 from approvals.rules.impact import impact_of
-from approvals.tenant_config import TenantConfig, config_of
+from approvals.tenant_config import TenantConfig, active_rules, config_of
 from approvals.workers.sweep import follow_configuration_of
 from mehet.tenantfile.baseline import AUTHOR
 from mehet.tenantfile.entries import Applier
@@ -49,7 +49,7 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
         required_sso = bool(stored and stored.require_sso)
         had_admin = bool(stored and lockout.has_admin_who_gets_in(stored))
         with change_set(), scope(tenant=(tenant := stored or _new_tenant(settings)).pk):
-            merger, before = Merger(tenant, overwrite=overwrite), TenantConfig(tenant)
+            merger, before = Merger(tenant, overwrite=overwrite), TenantConfig(tenant) if stored else None
             report = merger.report
             report.changes += [] if stored else [f"created tenant {tenant}"]
             with at("tenant"):
@@ -60,9 +60,9 @@ def _apply(file: TenantFile, *, prune: bool, overwrite: bool, dry_run: bool) -> 
                 raise FileError("\n".join([CONFLICTS, *report.conflicts, *also]))
             _check_single_sign_on(tenant, report, was_required=required_sso, had_admin=had_admin)
             merger.save_baseline()
-            after = TenantConfig(tenant).rules.values()
+            after = active_rules()
         transaction.set_rollback(dry_run)
-    if stored and [*map(values_of, before.rules.values())] != [*map(values_of, after)]:
+    if before and [*map(values_of, before.rules.values())] != [*map(values_of, after)]:
         with scope(tenant=tenant.pk):  # It reads every waiting proposal, so it comes after the transaction.
             report.effects.append(f"The rules change. {impact_of(before.rules.values(), after, before)}")
     if not dry_run:
