@@ -8,6 +8,7 @@ from django.core.cache import cache
 from django.db import connection
 
 from agents.access import rate_limit
+from connectors import oauth
 from mehet.cli import COLLECT_AFTER
 from tenants.audit.triggers import SQLITE_TRIGGERS, TABLE
 from tests.support import gateway, migrated, targets
@@ -52,8 +53,9 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _no_throttling_carried_over():
+def _nothing_carried_over():
     cache.clear()
+    oauth._tokens.clear()
     rate_limit._used.clear()
     if REDIS and (buckets := REDIS.keys("mehet:rate:*")):
         REDIS.delete(*buckets)

@@ -12,6 +12,7 @@ from django.db import connection
 
 from mehet import checkpoints, environment
 from tenants.models import Team
+from tests.support import migrated
 from tests.support.commands import command
 from tests.support.documents import refund
 from tests.support.live import MANAGE
@@ -64,7 +65,7 @@ def test_only_mehet_checkpoints_and_no_writer_can_run_beside_it(acme, monkeypatc
 def test_a_backup_that_fails_leaves_no_file(tmp_path):
     env, backups = os.environ | {"MEHET_DATA_DIR": str(tmp_path / "data")}, tmp_path / "backups"
     backups.mkdir()
-    subprocess.run([*MANAGE, "migrate"], env=env, check=True, capture_output=True)
+    migrated.copy_sqlite_to(tmp_path / "data/mehet.sqlite3")
 
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -54,7 +54,7 @@ class FakeShopify(HttpTarget):
     def __init__(self):
         schema()
         super().__init__()
-        self.client = {"client_id": "mehet", "client_secret": f"shpss-{uuid4().hex}"}
+        self.client = {"client_id": "mehet", "client_secret": "shpss-the-secret-of-the-shop-client"}
         self.tokens, self.scopes = set(), ["write_orders", "read_customers", "read_all_orders"]
         self.orders, self.refunds, self.stored, self.inputs = {}, {}, {}, []
         self.mishaps = deque()  # Each takes the step that carries a mutation out, and gives the reply.
