@@ -65,12 +65,14 @@ class Spending:
 
     @cached_property
     def _on_subjects(self) -> list[Approval]:
-        if not (self.subjects or self.without_subject):
-            return []
-        recent = _counting().filter(at__gte=timezone.now() - SUBJECT_WINDOW)
-        # Two queries, since no index serves an OR across two tables. Django skips the one whose set is empty.
-        on_subjects = _approvals(recent.filter(proposal__subject_key__in=self.subjects))
-        return on_subjects + _approvals(recent.filter(proposal__in=self.without_subject))
+        since = timezone.now() - SUBJECT_WINDOW
+        approvals = []
+        # A query for each, since no index serves an OR across two tables.
+        if self.subjects:
+            approvals += _approvals(_counting().filter(proposal__subject_key__in=self.subjects, at__gte=since))
+        if self.without_subject:
+            approvals += _approvals(_counting().filter(proposal__in=self.without_subject, at__gte=since))
+        return approvals
 
     @cached_property
     def _today(self) -> dict[tuple[int, str], list[Approval]]:
