@@ -15,7 +15,7 @@ from approvals.kinds.line import as_text
 from approvals.models import Kind, Proposal
 from formats import money
 from formats.json_values import exact_number, faults
-from tenants.models import AuditEvent
+from tenants.audit.audit_log import events_of
 
 OWN_FIELDS = ("csrfmiddlewaretoken", "version", "_shown_at")
 ESCAPE = "payload."
@@ -49,7 +49,7 @@ def _is_untouched(term: Term, typed: str) -> bool:
 
 def own_changes(proposal: Proposal, kind: Kind, seen_version: int, typed: Mapping[str, str]) -> dict[str, str]:
     """What the person changed in the version that they saw. The rest would undo a later edit or revision."""
-    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk))
+    events = events_of(proposal)
     edits = events.filter(Q(action="proposal.edited") | Q(action="proposal.answered", data__revised=True))
     later = edits.filter(data__version__gt=seen_version).select_related("text").order_by("id").first()
     if later is None:

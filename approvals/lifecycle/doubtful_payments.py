@@ -5,7 +5,8 @@ from django.db.models import Q, QuerySet
 from approvals.lifecycle.invalidation import outdate_related
 from approvals.lifecycle.write import update_without_event
 from approvals.models import Decision, Proposal, State, Verdict
-from tenants.models import AuditEvent, Member
+from tenants.audit.audit_log import events_of
+from tenants.models import Member
 
 
 def _approvals(proposal: Proposal) -> QuerySet[Decision]:
@@ -19,7 +20,7 @@ def count_despite_own_word(proposal: Proposal, member: Member) -> None:
 
 def count_as_paid(proposal: Proposal, key: str) -> None:
     """The target has carried it out under this key, and a retry may have voided the approvals that sent it."""
-    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk), action="proposal.attempted")
+    events = events_of(proposal).filter(action="proposal.attempted")
     versions = [data["version"] for data in events.values_list("data", flat=True) if data["key"] == key]
     if versions and _approvals(proposal).filter(version=max(versions), voided=True).update(still_counts=True):
         outdate_related(proposal)

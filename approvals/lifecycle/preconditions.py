@@ -6,7 +6,8 @@ from approvals.errors import Conflict, Invalid, NotAllowed
 from approvals.models import Decision, Proposal, State
 from approvals.tenant_config import TenantConfig
 from formats.json_values import faults
-from tenants.models import AuditEvent, Member
+from tenants.audit.audit_log import events_of
+from tenants.models import Member
 
 LONGEST_REASON = 2000
 OUTCOME_EVENTS = [f"proposal.{verb}" for verb in ("executed", "failed", "resolved", "found", "executed_late")]
@@ -31,7 +32,7 @@ def _who_settled_the_doubt(proposal: Proposal, config: TenantConfig) -> str:
     """The last decision names the approver, who is not the one who found out what happened."""
     if proposal.state not in (State.EXECUTED, State.FAILED):
         return ""
-    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk), action__in=OUTCOME_EVENTS)
+    events = events_of(proposal).filter(action__in=OUTCOME_EVENTS)
     last = events.order_by("id").last()
     if last and last.actor_id:
         values = {"who": config.name_of(last.actor_id), "state": proposal.get_state_display().lower()}

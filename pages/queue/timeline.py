@@ -11,7 +11,7 @@ from approvals.changes import Verb
 from approvals.models import Proposal, State
 from approvals.tenant_config import TenantConfig
 from formats.messages import translated
-from tenants.models import AuditEvent
+from tenants.audit.audit_log import events_of
 
 SENTENCES: dict[Verb, StrOrPromise] = {
     "submitted": _("{who} proposed it"),
@@ -74,7 +74,7 @@ class Moment:
 
 
 def timeline(proposal: Proposal, config: TenantConfig) -> list[Moment]:
-    events = AuditEvent.objects.filter(object_type="proposal", object_id=str(proposal.pk)).select_related("text")
+    events = events_of(proposal).select_related("text")
     moments = []
     for event in events.order_by("id"):
         if sentence := SENTENCES.get(cast(Verb, event.action.removeprefix("proposal."))):

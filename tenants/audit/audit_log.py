@@ -59,6 +59,10 @@ def mac_of(event: AuditEvent, secret: str = "") -> str:
     return hmac.digest(key, digest(facts_of(event)).encode(), "sha256").hex()[:32]
 
 
+def events_of(target: models.Model) -> models.QuerySet[AuditEvent]:
+    return AuditEvent.objects.filter(object_type=str(target._meta.model_name), object_id=str(target.pk))
+
+
 def record(
     target: models.Model,
     verb: str,
