@@ -55,7 +55,7 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _nothing_carried_over():
     cache.clear()
-    oauth._tokens.clear()
+    oauth._tokens.clear()  # Ports come round again, and an earlier fake's token must not be tried on the next.
     rate_limit._used.clear()
     if REDIS and (buckets := REDIS.keys("mehet:rate:*")):
         REDIS.delete(*buckets)

@@ -18,7 +18,6 @@ def _stamp(moment):
 class FakeZendesk(HttpTarget):
     def __init__(self):
         super().__init__()
-        # Ports come round again, and a token kept from an earlier fake must not be tried on this one.
         self.client = {"client_id": "mehet", "client_secret": "the-secret-of-the-helpdesk-client"}
         self.tokens, self.grants = set(), []
         self.mishaps = deque()  # Each takes the step that carries an update out, and gives the reply.
